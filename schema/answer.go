@@ -35,6 +35,13 @@ type Answer struct {
 const (
 	NotInText   = "not_in_text"      // the model found the field absent
 	NoValidSpan = "no_matching_span" // no span meets the field's type, pattern and bounds
+
+	AmbiguousDate   = "ambiguous_date_order"   // the option date_order would settle it
+	AmbiguousNumber = "ambiguous_decimal_mark" // the option decimal_mark would settle it
+	MissingOffset   = "missing_default_offset" // the option default_offset would settle it
+
+	LowConfidence = "low_confidence"        // the answer is under its min_confidence
+	Conflict      = "conflicts_with_schema" // the answer breaks a rule such as oneOf, not or dependentRequired
 )
 
 // Span is a piece of a Text that a field can copy.

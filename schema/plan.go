@@ -1,5 +1,11 @@
 package schema
 
+import (
+	"deg/schema/internal/jsontree"
+	"deg/schema/pattern"
+	"deg/schema/value"
+)
+
 // Mode says how a field gets its value. It follows from the field's type alone.
 type Mode string
 
@@ -32,7 +38,9 @@ type Plan struct {
 type Field struct {
 	// Pointer is the field's JSON pointer into the value, with "*" for a list's index.
 	Pointer string
-	Mode    Mode
+	// Key is the field's name in its Object.
+	Key  string
+	Mode Mode
 	// Name is the field's title, or its name and path put into words: "order id".
 	Name string
 	// Description is the schema's own wording, and may be empty.
@@ -52,6 +60,16 @@ type Field struct {
 	MinLength, MaxLength int
 	// MaxTokens is a generated string's x-max-tokens, or Unbounded.
 	MaxTokens int
+
+	// Kind is what an Extract field parses its span as. It is empty for a string that is copied as it stands.
+	Kind value.Kind
+	// Integer narrows value.Number to whole numbers.
+	Integer bool
+	// Entries marks a List that stands for an object with free keys. Each row is an Object of a key and a value.
+	Entries bool
+
+	rules   []*rule // what the field's value must satisfy
+	pattern *pattern.Pattern
 }
 
 // Unbounded stands for a missing upper bound.
@@ -64,7 +82,42 @@ type Option struct {
 	// Label is the outcome as text: a string's content, or any other value's JSON.
 	Label       string
 	Description string
+	// Key names the outcome in a reply's probabilities. It is the Label, unless the field's labels collide with
+	// each other or with "null", and then the Value.
+	Key string
+
+	node *jsontree.Node
 }
 
 // MayBeAbsent reports whether the field may go without a value.
 func (f *Field) MayBeAbsent() bool { return f.Nullable || f.Optional }
+
+// Fields lists the fields that hold a value, in the schema's order. A Union comes before its variants' fields.
+func (p *Plan) Fields() []*Field {
+	var fields []*Field
+	p.Root.walk(func(f *Field) {
+		if f.Mode != Object && f.Mode != Tuple && f.Mode != List {
+			fields = append(fields, f)
+		}
+	})
+	return fields
+}
+
+func (f *Field) walk(visit func(*Field)) {
+	visit(f)
+	for _, child := range f.Fields {
+		child.walk(visit)
+	}
+	if f.Item != nil {
+		f.Item.walk(visit)
+	}
+}
+
+// Constraint returns the automaton of the field's pattern, or nil if it has none. States belong to the automaton
+// that gave them, so call Constraint once for each string and keep the result.
+func (f *Field) Constraint() *pattern.Machine {
+	if f.pattern == nil {
+		return nil
+	}
+	return f.pattern.Machine()
+}
