@@ -29,8 +29,9 @@ type Pass struct {
 // one was computed earlier, and so were all its ancestors.
 //
 // Grid lines lie at the root, at the end of each Shared or Restart node, and every Cell tokens after one of
-// those. No node crosses a grid line. The grid depends on the path alone, so a device may shape its arithmetic by
-// it, but not by where nodes end between lines.
+// those. No node crosses a grid line, except that a resident Restart node with no traces may span earlier restarts.
+// The grid depends on the path alone, so a device may shape its arithmetic by it, but not by where nodes end
+// between lines. Tokens that are computed again may be in a pass twice, resident and live, with the same slots.
 type Node struct {
 	// Parent is an index into Nodes, or None.
 	Parent int32

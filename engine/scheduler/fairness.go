@@ -1,0 +1,90 @@
+package scheduler
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+)
+
+// fairness is weighted fair queueing. Each tree's served, and the clock, count time in the units of Cost.weight.
+type fairness struct {
+	clock     float64 // what a tree that has always been waiting is entitled to
+	contended int     // passes to go until the device counts as having one user
+}
+
+const (
+	// A round of more passes than this is long enough that somebody may well arrive during it.
+	longRound = 4
+	// With this many trees waiting, full passes serve everyone best.
+	crowd = 5
+)
+
+var errStuck = errors.New("a branch is too long for the device's memory")
+
+// plan fills a batch from the waiting trees, and reports whether it has anything to run. Passes take whatever
+// waits, with no timer, but a few trees side by side get small slices so that none holds up a shorter one.
+func (r *replica) plan(b *batch) bool {
+	for {
+		waiting := slices.DeleteFunc(slices.Clone(r.trees), func(t *Tree) bool { return len(t.reads) == 0 || t.unanswered == 0 })
+		if len(waiting) == 0 {
+			return false
+		}
+		b.reset()
+		r.share(b, waiting)
+		if len(b.live) > 0 {
+			b.seal()
+		}
+		if b.starved != nil || len(b.live) == 0 {
+			r.makeRoom(cmp.Or(b.starved, waiting[0]))
+		}
+		if len(b.live) > 0 {
+			return true
+		}
+	}
+}
+
+func (r *replica) share(b *batch, waiting []*Tree) {
+	full := float64(r.capacity.Rows)
+	slice, least := full/4, full/16 // below least, a pass takes as long as reading the weights
+	slices.SortStableFunc(waiting, func(x, y *Tree) int {
+		return cmp.Compare(x.served+min(x.remaining, full), y.served+min(y.remaining, full))
+	})
+	if r.contended = max(0, r.contended-1); len(r.trees) > 1 {
+		r.contended = 64
+	}
+	used := 0.0
+	for _, t := range waiting {
+		quota := full - used
+		if len(waiting) < crowd && (r.contended > 0 || t.remaining > longRound*full) {
+			quota = min(quota, slice)
+			if used > 0 && min(t.remaining, quota) > 2*max(used, least) && r.clock-t.served < slice {
+				continue
+			}
+		}
+		if quota <= 0 {
+			break
+		}
+		took := b.take(t, quota)
+		used, t.served, t.remaining = used+took, t.served+took, max(0, t.remaining-took)
+	}
+	for _, t := range b.trees {
+		t.served += max(0, least-used) / float64(len(b.trees))
+	}
+	r.clock += max(used, least) / float64(len(waiting))
+}
+
+// makeRoom frees the branches of the tree that is furthest past its claim, which it can compute again.
+func (r *replica) makeRoom(starved *Tree) {
+	greediest, most := starved, 0
+	for _, t := range r.trees {
+		if excess := r.store.pagesOf(t) - t.claim.branchPages; excess > most {
+			greediest, most = t, excess
+		}
+	}
+	r.store.flush(greediest)
+	if greediest == starved {
+		if starved.flushes++; starved.flushes > 2 {
+			r.answer(starved, errStuck)
+		}
+	}
+}

@@ -1,0 +1,182 @@
+package scheduler
+
+import (
+	"container/list"
+	"context"
+	"time"
+
+	"deg/kernels"
+)
+
+// Tree is one request's tokens: contexts, and branches that grow from them round by round. One goroutine at a
+// time may use it and its nodes.
+type Tree struct {
+	// Contexts has a node to grow from for each of Shape.Contexts.
+	Contexts []*Node
+
+	replica  *replica
+	claim    claim
+	nextRead []*Read
+	nextKept []*Node
+	answered chan error
+
+	// The replica's lock guards the rest.
+	anchors    []*Node // the ends of the trunks
+	kept       []*Node
+	reads      []*Read // this round's, from the first that no pass has taken
+	unanswered int
+	stored     map[*Node]struct{} // branch nodes that have a slot
+	cursor     *page
+	flushes    int // since a read was last taken
+	remaining  float64
+	served     float64
+	awake      bool
+	closed     bool
+	usage      Usage
+}
+
+// Usage is what a tree took.
+type Usage struct {
+	// CachedTokens counts the trunk tokens that were on the device already.
+	CachedTokens int
+	// Compute is the time of the passes that the tree had rows in.
+	Compute time.Duration
+}
+
+// Node is a place in a tree: one token of a branch, or the end of a context.
+type Node struct {
+	tokens    []int32 // one for a branch; up to a cell for a trunk
+	one       [1]int32
+	parent    *Node
+	position  int32
+	sinceLine int32 // tokens from the last grid line to the node's end
+	shared    bool
+	restart   bool
+
+	branches *branches
+	trunk    *Node // set for the end of a context, which stands for that shared node within one tree
+	children []*Node
+
+	// The replica's lock guards the rest.
+	holds       int32 // anchors and keeps
+	wants       int32 // holds, reads that no pass has taken, and wanted children
+	reads       []*Read
+	slot, trace int32
+	state       int32
+	computed    bool
+	idle        *list.Element // in the replica's cache
+	marks
+}
+
+// branches is what the nodes under one context of one tree share.
+type branches struct {
+	tree   *Tree
+	tokens int
+}
+
+func newNode(parent *Node, length int32) *Node {
+	n := &Node{parent: parent, position: parent.end(), sinceLine: length, slot: kernels.None, trace: kernels.None, state: kernels.None}
+	if !parent.onLine() {
+		n.sinceLine += parent.sinceLine
+	}
+	return n
+}
+
+func (n *Node) end() int32   { return n.position + int32(len(n.tokens)) }
+func (n *Node) onLine() bool { return n.shared || n.restart || n.sinceLine == kernels.Cell }
+func (n *Node) isRoot() bool { return n.parent == nil }
+
+// Depth counts the tokens on the path up to and including the node.
+func (n *Node) Depth() int { return int(n.self().end()) }
+
+// BranchTokens counts the distinct tokens that have grown from the node's context.
+func (n *Node) BranchTokens() int { return n.branches.tokens }
+
+func (n *Node) self() *Node {
+	if n.trunk != nil {
+		return n.trunk
+	}
+	return n
+}
+
+// Extend gives the node that follows n by these tokens. Branches with a common start share it, and a token is
+// computed only once something at or below it is read.
+func (n *Node) Extend(tokens ...int32) *Node {
+	for _, token := range tokens {
+		n = n.child(token, false)
+	}
+	return n
+}
+
+// Step is Extend for a chain that grows by a token a round. It lets a recurrent model store its state there.
+func (n *Node) Step(token int32) *Node { return n.child(token, n.branches.tree.replica.recurrent) }
+
+func (n *Node) child(token int32, restart bool) *Node {
+	for _, child := range n.children {
+		if child.one[0] == token && child.restart == restart {
+			return child
+		}
+	}
+	child := newNode(n.self(), 1)
+	child.one[0], child.restart, child.branches = token, restart, n.branches
+	child.tokens = child.one[:]
+	n.children = append(n.children, child)
+	n.branches.tokens++
+	return child
+}
+
+// Keep says that the round after the coming one may grow from the node. Without it that still works, at the cost
+// of computing the node's branch again.
+func (n *Node) Keep() {
+	if n.trunk == nil {
+		n.branches.tree.nextKept = append(n.branches.tree.nextKept, n)
+	}
+}
+
+// Read is a question about the token that follows a branch node; kernels.ReadKind says what each kind gives.
+type Read struct {
+	Kind        kernels.ReadKind
+	Listed      []int32
+	Mask        []uint32
+	Temperature float32
+	Seed        uint64
+
+	// Scores and Sampled are set once Run has returned.
+	Scores  []float32
+	Sampled int32
+
+	node  *Node
+	taken bool
+}
+
+// Ask adds a read to the coming round and returns it.
+func (n *Node) Ask(read *Read) *Read {
+	if n.trunk != nil {
+		panic("scheduler: only branch tokens can be read")
+	}
+	read.node = n
+	n.branches.tree.nextRead = append(n.branches.tree.nextRead, read)
+	return read
+}
+
+// Run answers all that was asked since the last round. After an error the tree can only be closed.
+func (t *Tree) Run(ctx context.Context) error {
+	if len(t.nextRead) == 0 || ctx.Err() != nil {
+		return ctx.Err()
+	}
+	t.replica.submit(t, t.nextRead, t.nextKept)
+	t.nextRead, t.nextKept = nil, nil
+	select {
+	case err := <-t.answered:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Close drops the tree's waiting work and gives back its memory.
+func (t *Tree) Close() Usage {
+	usage := t.replica.close(t)
+	t.replica.scheduler.release(t.replica, t.claim)
+	return usage
+}
