@@ -16,10 +16,13 @@ func main() {
 		names = append(names, m.Name)
 	}
 	var arguments struct {
-		Model string `arg:"" enum:"${models}" help:"One of ${enum}."`
-		Dir   string `arg:"" type:"path" help:"The folder to write."`
+		Model         string `arg:"" enum:"${models}" help:"One of ${enum}."`
+		Dir           string `arg:"" type:"path" help:"The folder to write."`
+		EmbeddingRows int    `help:"Pad the embedding table to this many rows, to make room for another tokenizer."`
 	}
 	command := kong.Parse(&arguments, kong.Description("Write a checkpoint with seeded random weights."),
 		kong.Vars{"models": strings.Join(names, ",")})
-	command.FatalIfErrorf(synthetic.Write(arguments.Dir, synthetic.All[slices.Index(names, arguments.Model)]))
+	m := synthetic.All[slices.Index(names, arguments.Model)]
+	m.EmbeddingRows = max(m.EmbeddingRows, arguments.EmbeddingRows)
+	command.FatalIfErrorf(synthetic.Write(arguments.Dir, m))
 }

@@ -105,6 +105,7 @@ func (m Model) config() object {
 	text["model_type"], text["layer_types"] = "qwen3_5_text", m.Layers
 	text["linear_num_key_heads"], text["linear_num_value_heads"] = m.KeyHeads, m.ValueHeads
 	text["linear_key_head_dim"], text["linear_value_head_dim"] = m.DeltaHeadSize, m.DeltaHeadSize
+	text["linear_conv_kernel_dim"] = convTaps
 	text["rope_parameters"] = object{
 		"rope_type": "default", "rope_theta": m.Theta, "partial_rotary_factor": float64(m.Rotated) / float64(m.HeadSize),
 		"mrope_section": []int{11, 11, 10}, "mrope_interleaved": true,

@@ -13,6 +13,8 @@ import (
 	"deg/weights"
 )
 
+const convTaps = 4
+
 // tensor is filled from a normal distribution.
 type tensor struct {
 	name         string
@@ -81,10 +83,9 @@ func (m Model) tensors() []tensor {
 }
 
 func (m Model) deltaNetVectors(prefix string, keys, values int) []tensor {
-	const taps = 4
 	// The first key head is so faint that the ε of its norm matters.
 	faintKey := func(index int, value float32) float32 {
-		if channel := index / taps; channel >= keys && channel < keys+m.DeltaHeadSize {
+		if channel := index / convTaps; channel >= keys && channel < keys+m.DeltaHeadSize {
 			return value / 2048
 		}
 		return value
@@ -92,7 +93,7 @@ func (m Model) deltaNetVectors(prefix string, keys, values int) []tensor {
 	// Heads range from remembering hundreds of tokens to forgetting at once.
 	decays := func(head int, value float32) float32 { return value + float32(head%4*5)/2 }
 	return []tensor{
-		{name: prefix + "conv1d.weight", dims: []int{2*keys + values, 1, taps}, spread: 0.5, adjust: faintKey},
+		{name: prefix + "conv1d.weight", dims: []int{2*keys + values, 1, convTaps}, spread: 0.5, adjust: faintKey},
 		{name: prefix + "dt_bias", dims: []int{m.ValueHeads}, spread: 0.2},
 		{name: prefix + "A_log", dims: []int{m.ValueHeads}, mean: -5, spread: 0.3, wide: true, adjust: decays},
 		{name: prefix + "norm.weight", dims: []int{m.DeltaHeadSize}, mean: 1, spread: 0.2, wide: true},

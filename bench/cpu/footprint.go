@@ -1,0 +1,90 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"deg/engine/records"
+)
+
+const sentence = "Order AB-1234 was charged twice. Refund today! "
+
+// ticket is a small request with two decisions.
+func ticket(text string) records.Record {
+	return records.Record{Context: text, Schema: []byte(`{"type":"object","required":["department","urgent"],"additionalProperties":false,
+		"properties":{"department":{"enum":["billing","technical","sales"]},"urgent":{"type":"boolean"}}}`)}
+}
+
+// footprints has each run of one system.
+type footprints struct{ Seconds, Megabytes []float64 }
+
+func (b *bench) footprint(ctx context.Context) error {
+	printHeader(fmt.Sprintf("From starting the server to its answer to a short request, with the weights in the page cache, "+
+		"and peak resident memory once it has also answered one of %d tokens. Medians of %d runs:", b.Prefill, b.Repeats),
+		"Model", "deg s", "llama.cpp s", "deg MB", "llama.cpp MB")
+	for _, name := range b.Shapes {
+		both, err := measured(b.saved, fmt.Sprint("footprint ", name, " ", b.Prefill, b.Repeats),
+			func() ([2]footprints, error) { return b.measureFootprint(ctx, name) })
+		if err != nil {
+			return err
+		}
+		fmt.Printf("| %s | %.2f | %.2f | %.0f | %.0f |\n", name,
+			median(both[0].Seconds), median(both[1].Seconds), median(both[0].Megabytes), median(both[1].Megabytes))
+	}
+	return nil
+}
+
+func (b *bench) measureFootprint(ctx context.Context, name string) (both [2]footprints, err error) {
+	m, err := b.open(name)
+	if err != nil {
+		return both, err
+	}
+	long := strings.Repeat(sentence, b.Prefill)
+	_, offsets, err := m.tokenizer.EncodeOffsets(long)
+	if m.close(); err != nil {
+		return both, err
+	}
+	long = long[:offsets[b.Prefill-1].End]
+
+	starters := [2]func() (*server, error){
+		func() (*server, error) { return b.startDeg(ctx, name, "cpu") },
+		func() (*server, error) { return b.startPeer(ctx, name, 2*b.Prefill+b.MaxTokens+256) },
+	}
+	for range b.Repeats {
+		for i, start := range starters {
+			if err := both[i].add(ctx, start, long); err != nil {
+				return both, err
+			}
+		}
+	}
+	return both, nil
+}
+
+func (f *footprints) add(ctx context.Context, start func() (*server, error), long string) error {
+	began := time.Now()
+	s, err := start()
+	if err != nil {
+		return err
+	}
+	defer s.stop()
+	if _, err := s.fill(ctx, ticket(sentence)); err != nil {
+		return err
+	}
+	f.Seconds = append(f.Seconds, time.Since(began).Seconds())
+	if _, err := s.fill(ctx, ticket(long)); err != nil {
+		return err
+	}
+	// The peak that wait4 reports would include this process's own, from before the exec.
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.process.Process.Pid))
+	if err != nil {
+		return err
+	}
+	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	var kibibytes float64
+	_, err = fmt.Sscan(peak, &kibibytes)
+	f.Megabytes = append(f.Megabytes, kibibytes*1024/1e6)
+	return err
+}

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+)
+
+// results holds finished measurements, so that a long run can be continued.
+type results struct {
+	path     string
+	Machine  string
+	Finished map[string]json.RawMessage
+}
+
+func openResults(path, machine string) (*results, error) {
+	r := &results{path: path, Machine: machine, Finished: map[string]json.RawMessage{}}
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return r, nil
+	}
+	if err := errors.Join(err, json.Unmarshal(data, r)); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if r.Machine != machine {
+		return nil, fmt.Errorf("%s was measured on %s; name another file", path, r.Machine)
+	}
+	return r, nil
+}
+
+// measured gives the result saved under a key, which names every setting that it depends on, or measures it.
+func measured[T any](r *results, key string, measure func() (T, error)) (result T, err error) {
+	if saved, found := r.Finished[key]; found {
+		fmt.Fprintln(os.Stderr, "saved earlier:", key)
+		err = json.Unmarshal(saved, &result)
+		return result, err
+	}
+	if result, err = measure(); err != nil || r.path == "" {
+		return result, err
+	}
+	if r.Finished[key], err = json.Marshal(result); err != nil {
+		return result, err
+	}
+	data, err := json.MarshalIndent(r, "", " ")
+	if err := errors.Join(err, os.WriteFile(r.path+".new", data, 0o666)); err != nil {
+		return result, err
+	}
+	return result, os.Rename(r.path+".new", r.path)
+}
+
+func printHeader(caption string, columns ...string) {
+	fmt.Printf("\n%s\n\n| %s |\n|%s\n", caption, strings.Join(columns, " | "), strings.Repeat("---|", len(columns)))
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[len(sorted)/2] + sorted[(len(sorted)-1)/2]) / 2
+}
