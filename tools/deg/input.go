@@ -1,0 +1,52 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"deg/schema"
+)
+
+// standardInput is the path that stands for it.
+const standardInput = "-"
+
+// readFile gives a file's text however it was saved: UTF-8, or UTF-16 with a byte order mark, with any line ends.
+// Other bytes pass unchanged, for the schema package to refuse with their place.
+func readFile(path string) ([]byte, error) {
+	file := os.Stdin
+	if path != standardInput {
+		var err error
+		if file, err = os.Open(path); err != nil {
+			return nil, err
+		}
+		defer file.Close()
+	}
+	data, err := io.ReadAll(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+	return []byte(lineEnds.Replace(string(data))), err
+}
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+type schemaFlag struct {
+	Schema string `short:"s" required:"" placeholder:"FILE" help:"A JSON Schema: a file, - for standard input, or the JSON itself."`
+}
+
+func (f schemaFlag) compile() (*schema.Plan, error) {
+	if strings.HasPrefix(strings.TrimSpace(f.Schema), "{") {
+		return schema.Compile([]byte(f.Schema))
+	}
+	data, err := readFile(f.Schema)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := schema.Compile(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", f.Schema, err)
+	}
+	return plan, nil
+}

@@ -1,0 +1,32 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+)
+
+type planCommand struct{ schemaFlag }
+
+func (c *planCommand) Run() error {
+	plan, err := c.compile()
+	if err != nil {
+		return err
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	for _, field := range plan.Fields() {
+		fmt.Fprintf(table, "%s\t%s\n", printable(field.Pointer), field.Mode)
+	}
+	return table.Flush()
+}
+
+// printable quotes a pointer that is empty, or that would break a line or steer a terminal.
+func printable(pointer string) string {
+	if pointer == "" || strings.ContainsFunc(pointer, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		return strconv.Quote(pointer)
+	}
+	return pointer
+}
