@@ -50,7 +50,7 @@ func (a *assembler) list(p *part, answer *Answer) {
 		filled := a.fill(f.Item, row)
 		if filled.failure != nil {
 			firstFailed = cmp.Or(firstFailed, filled)
-			p.Dropped++
+			p.Dropped, p.DroppedReason = p.Dropped+1, firstFailed.failure.NullReason
 			continue
 		}
 		identity := ""

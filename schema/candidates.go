@@ -143,7 +143,10 @@ func (f *Field) read(t *Text, match value.Match, o Options) (values []jsontree.N
 	}
 	offset := ""
 	if f.Kind == value.Time || f.Kind == value.DateTime {
-		if offset = cmp.Or(match.Offset, strings.ToUpper(o.DefaultOffset), t.scan(value.Time).offset); offset == "" {
+		if offset = cmp.Or(match.Offset, strings.ToUpper(o.DefaultOffset)); offset == "" && !match.UnknownZone {
+			offset = t.scan(value.Time).offset
+		}
+		if offset == "" {
 			offset, ambiguity = "Z", cmp.Or(ambiguity, MissingOffset)
 		}
 	}

@@ -2,8 +2,6 @@ package schema
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"slices"
 	"strings"
@@ -36,25 +34,38 @@ func (l Limits) Compile(raw []byte) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A schema without references has fewer parts than a third of its bytes, so only expansion meets this bound.
-	const partsPerField = 32
 	d := reader{
-		root: document, maxSize: len(raw)/3 + partsPerField*l.Fields,
+		root: document, maxSize: partsPerField * l.Fields,
 		rules: map[*jsontree.Node]*rule{}, patterns: map[string]*pattern.Pattern{},
 	}
 	rules := []*rule{d.read(document)}
 	if d.err != nil {
 		return nil, d.err
 	}
-	c := compiler{Limits: l, work: 64 * d.maxSize}
+	c := compiler{Limits: l, work: workPerField*l.Fields + workPerPart*rules[0].size + len(raw)}
+	c.checker.charge = c.spend
 	root := c.field(rules, place{maxTokens: Unbounded})
-	if err := cmp.Or(c.err, c.impossibleIf(root == nil)); err != nil {
-		return nil, err
+	switch {
+	case c.err != nil:
+		return nil, c.err
+	case root == nil:
+		return nil, errorAt(InvalidSchema, c.contradiction.source.Pointer(), "no value can satisfy this schema: %s", c.reason)
 	}
 	root.Name = cmp.Or(root.Name, "value")
-	hash := sha256.Sum256([]byte(document.JSON()))
-	return &Plan{Root: root, Hash: hex.EncodeToString(hash[:16])}, nil
+	if !d.checksLater {
+		document = null
+	}
+	return &Plan{Root: root, Hash: hashPlan(root, document)}, nil
 }
+
+// These keep a compilation's time and memory in proportion to the schema and the limits. A unit of work takes some
+// tens of nanoseconds.
+const (
+	partsPerField = 128
+	workPerField  = 1024
+	workPerPart   = 64
+	bytesPerWork  = 16
+)
 
 func parseJSON(raw []byte, what string) (*jsontree.Node, error) {
 	document, err := jsontree.Parse(raw)
@@ -71,9 +82,10 @@ func parseJSON(raw []byte, what string) (*jsontree.Node, error) {
 // error only if the value is required. After a real error they return nil at once.
 type compiler struct {
 	Limits
-	fields int
-	work   int // left, since nested alternatives multiply
-	err    *Error
+	fields  int
+	work    int // left, since nested alternatives multiply
+	checker checker
+	err     *Error
 
 	contradiction *rule
 	reason        string
@@ -88,7 +100,7 @@ func (c *compiler) fail(code Code, at *rule, format string, args ...any) *Field 
 
 func (c *compiler) spend(at *rule, work int) bool {
 	if c.work -= work; c.work < 0 {
-		c.fail(OverLimit, at, "the schema's alternatives combine in too many ways; use fewer anyOf and oneOf together")
+		c.fail(OverLimit, at, "the schema takes too much work to compile; use fewer anyOf and oneOf together, or simpler patterns")
 	}
 	return c.err == nil
 }
@@ -97,13 +109,6 @@ func (c *compiler) spend(at *rule, work int) bool {
 func (c *compiler) impossible(at *rule, reason string) *Field {
 	c.contradiction, c.reason = at, reason
 	return nil
-}
-
-func (c *compiler) impossibleIf(failed bool) *Error {
-	if !failed || c.err != nil {
-		return nil
-	}
-	return errorAt(InvalidSchema, c.contradiction.source.Pointer(), "no value can satisfy this schema: %s", c.reason)
 }
 
 // place is what a field takes from its surroundings.
@@ -169,7 +174,7 @@ func (c *compiler) field(rules []*rule, at place) *Field {
 		return c.fail(OverLimit, rules[0], "this field is nested more than %d deep; flatten the schema", c.Depth)
 	}
 	shapes := c.shapes(rules)
-	if c.err != nil {
+	if !c.spend(rules[0], (len(at.pointer)+len(at.path))/bytesPerWork) {
 		return nil
 	}
 	common := Field{
@@ -188,6 +193,9 @@ func (c *compiler) field(rules []*rule, at place) *Field {
 
 // counted counts a field that holds a value against the limit.
 func (c *compiler) counted(f Field) *Field {
+	if !c.spend(f.rules[0], (len(f.Pointer)+len(f.Name)+len(f.Description))/bytesPerWork) {
+		return nil
+	}
 	if c.fields++; c.fields > c.Fields {
 		return c.fail(OverLimit, f.rules[0], "the schema has more than %d fields; split it over several requests", c.Fields)
 	}

@@ -74,10 +74,10 @@ func (c *compiler) property(s shape, name string, at place) *Field {
 		if !c.spend(part, 1+len(part.keyed)+sizeOf(part.keys)) {
 			return nil
 		}
-		if part.keys != nil && !part.keys.accepts(&jsontree.Node{Kind: jsontree.String, Text: name}) {
+		if part.keys != nil && !c.checker.passes(part.keys, &jsontree.Node{Kind: jsontree.String, Text: name}) {
 			return c.impossible(part, "propertyNames rules out a property that it requires")
 		}
-		rules = append(rules, part.forProperty(name)...)
+		rules = append(rules, c.checker.forProperty(part, name)...)
 	}
 	return c.field(orAnything(rules, s), at)
 }
@@ -107,9 +107,9 @@ func (c *compiler) entries(f Field, s shape, at place, count limits) *Field {
 	for _, name := range []string{"key", "value"} {
 		column := inside
 		column.key = name
-		rules := keyRules
-		if name == "value" {
-			rules = orAnything(valueRules, s)
+		rules := orAnything(valueRules, s)
+		if name == "key" {
+			rules, column.pointer = keyRules, column.pointer+"#"
 		}
 		child := c.field(rules, column)
 		if child == nil || count.max == 0 || count.min > count.max {

@@ -49,6 +49,8 @@ type Entry struct {
 	// Capped marks a list that a bound ended. Dropped counts the rows that could not be filled or broke a rule.
 	Capped  bool
 	Dropped int
+	// DroppedReason is the null reason of the first of those rows.
+	DroppedReason string
 
 	// Abstained marks an answer under its min_confidence. It is kept only where the schema needs a value.
 	Abstained bool
@@ -164,6 +166,7 @@ func (w *objectWriter) entry(e *Entry) {
 	w.flag("capped", e.Capped)
 	if e.Dropped > 0 {
 		w.number("dropped", float64(e.Dropped))
+		w.text("dropped_reason", e.DroppedReason)
 	}
 	w.flag("abstained", e.Abstained)
 	w.text("fell_back_from", e.FellBackFrom)

@@ -66,6 +66,7 @@ type Field struct {
 	// Integer narrows value.Number to whole numbers.
 	Integer bool
 	// Entries marks a List that stands for an object with free keys. Each row is an Object of a key and a value.
+	// The key's Pointer ends in "*#", after relative JSON pointers.
 	Entries bool
 
 	rules   []*rule // what the field's value must satisfy

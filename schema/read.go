@@ -13,17 +13,22 @@ import (
 // reader turns a schema's JSON into rules. It reads only what the root reaches, and each object once. It keeps the
 // first error and goes on with harmless values, so that callers need not check at each step.
 type reader struct {
-	root     *jsontree.Node
-	maxSize  int
-	rules    map[*jsontree.Node]*rule // nil while the rule is being read
-	depth    int
-	patterns map[string]*pattern.Pattern
-	index    *referenceIndex
-	err      *Error
+	root        *jsontree.Node
+	maxSize     int
+	rules       map[*jsontree.Node]*rule // nil while the rule is being read
+	depth       int
+	patterns    map[string]*pattern.Pattern
+	patternWork int
+	index       *referenceIndex
+	// checksLater records a keyword that shapes no field and is only checked in the finished value.
+	checksLater bool
+	err         *Error
 }
 
-// maxRuleDepth bounds a chain of subschemas and references.
-const maxRuleDepth = 256
+const (
+	maxRuleDepth   = 256 // of a chain of subschemas and references
+	maxPatternWork = 1 << 19
+)
 
 func (d *reader) fail(code Code, at *jsontree.Node, format string, args ...any) {
 	if d.err == nil {
@@ -57,13 +62,22 @@ func (d *reader) children(parent *rule, n *jsontree.Node) []*rule {
 	return rules
 }
 
+const recursive = "a $ref makes the schema recursive here; write out as many levels as you need"
+
+// unread stands for every schema after an error.
+var unread = newRule(null)
+
 func (d *reader) read(n *jsontree.Node) *rule {
-	if r := d.rules[n]; r != nil {
+	if r, met := d.rules[n]; r != nil {
 		return r
+	} else if met {
+		d.fail(UnsupportedSchema, n, recursive)
+	}
+	if d.err != nil {
+		return unread
 	}
 	r := newRule(n)
 	switch {
-	case d.err != nil:
 	case d.depth == maxRuleDepth:
 		d.fail(OverLimit, n, "schemas and references are nested more than %d deep", maxRuleDepth)
 	case n.Kind == jsontree.Bool:
@@ -79,6 +93,7 @@ func (d *reader) read(n *jsontree.Node) *rule {
 			_ = d.general(r, keyword) || d.ofScalars(r, keyword) || d.ofArrays(r, keyword) || d.ofObjects(r, keyword)
 		}
 		d.depth--
+		d.checksLater = d.checksLater || r.checksLater()
 		d.rules[n] = r
 	}
 	return r
@@ -230,10 +245,14 @@ func (d *reader) format(n *jsontree.Node) value.Kind {
 }
 
 func (d *reader) pattern(at *jsontree.Node, source string) *pattern.Pattern {
-	if d.patterns[source] == nil {
+	if d.patterns[source] == nil && d.err == nil {
 		compiled, err := pattern.Compile(source)
 		if err != nil {
 			d.fail(UnsupportedSchema, at, "cannot use this pattern: %v", err)
+			return nil
+		}
+		if d.patternWork += compiled.Work(); d.patternWork > maxPatternWork {
+			d.fail(OverLimit, at, "the schema's patterns are too large together; use fewer or shorter ones")
 		}
 		d.patterns[source] = compiled
 	}

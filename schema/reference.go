@@ -94,7 +94,7 @@ func (d *reader) resolve(ref *jsontree.Node) *jsontree.Node {
 	case target == nil:
 		d.fail(UnsupportedSchema, ref, "other documents are never fetched; copy the schema into $defs and refer to it there")
 	case met && r == nil:
-		d.fail(UnsupportedSchema, ref, "this $ref makes the schema recursive; write out as many levels as you need")
+		d.fail(UnsupportedSchema, ref, recursive)
 		return nil
 	}
 	return target

@@ -122,21 +122,9 @@ func newRule(source *jsontree.Node) *rule {
 	}
 }
 
-// forProperty returns the rules that r puts on a property.
-func (r *rule) forProperty(name string) []*rule {
-	var rules []*rule
-	if declared := r.property[name]; declared != nil {
-		rules = append(rules, declared)
-	}
-	for _, entry := range r.keyed {
-		if entry.key.accepts(&jsontree.Node{Kind: jsontree.String, Text: name}) {
-			rules = append(rules, entry.rule)
-		}
-	}
-	if rules == nil && r.additional != nil {
-		rules = append(rules, r.additional)
-	}
-	return rules
+func (r *rule) checksLater() bool {
+	return r.oneOf != nil && r.oneOfByValue == nil || r.not != nil || r.when != nil || r.contains != nil || r.dependents != nil ||
+		r.unevaluated != nil || r.propertyCount != noLimits
 }
 
 // forItem returns the rule that r puts on an array's element, or nil.

@@ -58,6 +58,7 @@ func (c *compiler) listValues(set *optionSet, s shape) {
 		}
 		if identity := v.Identity(); !set.seen[identity] {
 			set.seen[identity] = true
+			c.spend(s.parts[0], len(description)/bytesPerWork)
 			set.options = append(set.options, newOption(v, description))
 		}
 	}
@@ -75,7 +76,7 @@ func (c *compiler) admits(s shape, v *jsontree.Node) bool {
 		if len(v.Children) > 0 {
 			work = part.size + len(v.JSON())
 		}
-		if !c.spend(part, work) || !own.accepts(v) {
+		if !c.spend(part, work+len(v.Text)/bytesPerWork) || !c.checker.passes(&own, v) {
 			return false
 		}
 	}
@@ -231,12 +232,12 @@ func (c *compiler) generated(f Field) *Field {
 	if f.Kind != "" {
 		return c.fail(UnsupportedSchema, f.rules[0], "a generated string cannot have the format %s; use a pattern, or drop x-generate to copy it", f.Kind)
 	}
-	if machine := f.Constraint(); machine != nil {
-		_, possible := machine.Completion(machine.Start(), f.MinLength, f.MaxLength)
-		if !possible {
+	if f.pattern != nil {
+		before, machine := f.pattern.Work(), f.Constraint()
+		if _, possible := machine.Completion(machine.Start(), f.MinLength, f.MaxLength); !possible {
 			return c.fail(UnsupportedSchema, f.rules[0], "found no string that meets the pattern and the lengths together; loosen one of them")
 		}
-		c.spend(f.rules[0], machine.Work()/8+f.MinLength)
+		c.spend(f.rules[0], f.pattern.Work()-before)
 	}
 	return c.counted(f)
 }

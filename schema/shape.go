@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"deg/schema/internal/jsontree"
+	"deg/schema/value"
 )
 
 // shape is one way to satisfy a field's rules, with a branch picked in each anyOf and oneOf.
@@ -157,8 +158,22 @@ func (c *compiler) choose(common Field, shapes []shape, at place) *Field {
 		return nil
 	case len(variants) == 1:
 		return variants[0].Field
+	case isDecimal(variants):
+		c.fields--
+		return variants[0].Field
 	}
 	return c.union(common, variants)
+}
+
+// isDecimal recognises how pydantic exports a Decimal: a number, or else a string that is meant to spell one.
+func isDecimal(variants []variant) bool {
+	number, text := variants[0], variants[1]
+	if len(variants) != 2 || number.Kind != value.Number || number.Integer || text.Mode != Extract || text.Kind != "" ||
+		text.shape.types != stringType || describe(text.shape.ownParts()) != "" {
+		return false
+	}
+	spells := func(s string) bool { return broken(text.rules, &jsontree.Node{Kind: jsontree.String, Text: s}) == "" }
+	return spells("1") || spells("0.1")
 }
 
 // narrowing returns the field as it is once the shape's branches are picked.

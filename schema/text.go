@@ -57,6 +57,9 @@ func ParseText(raw []byte) (*Text, error) {
 		return NewText(document.Text), nil
 	}
 	t := &Text{}
+	if size, limit := indentation(document, 1), max(8*len(raw), 1<<20); size > limit {
+		return nil, errorAt(OverLimit, "", "indenting the context would add %d bytes and the limit is %d; flatten it", size, limit)
+	}
 	t.rendered = string(t.render(make([]byte, 0, len(raw)), document, 0))
 	return t, nil
 }
@@ -66,6 +69,13 @@ func (t *Text) String() string { return t.rendered }
 
 // Err reports invalid UTF-8 in a text from NewText. Candidates and Assemble return it too.
 func (t *Text) Err() error { return t.err }
+
+func indentation(n *jsontree.Node, depth int) (size int) {
+	for _, child := range n.Children {
+		size += 2*depth + indentation(child, depth+1)
+	}
+	return size
+}
 
 func (t *Text) render(out []byte, n *jsontree.Node, depth int) []byte {
 	switch n.Kind {

@@ -20,12 +20,12 @@ func broken(rules []*rule, v *jsontree.Node) string {
 	return keyword
 }
 
-func (r *rule) accepts(v *jsontree.Node) bool { return broken([]*rule{r}, v) == "" }
-
 // checker validates values. Its methods return the keyword that failed.
 type checker struct {
 	// gaveUp records a pattern that ran out of work. Under "not", that must not count as a mismatch.
 	gaveUp bool
+	// charge, if set, is told the work of each match and can refuse further ones.
+	charge func(r *rule, work int) bool
 }
 
 func (c *checker) all(rules []*rule, v *jsontree.Node) string {
@@ -144,13 +144,20 @@ func (c *checker) checkString(r *rule, s string) string {
 		return "minLength or maxLength"
 	case r.format != "" && !value.Valid(r.format, s):
 		return "format"
-	case r.pattern != nil:
-		matches, err := r.pattern.Match(s)
-		if c.gaveUp = c.gaveUp || err != nil; !matches {
-			return "pattern"
-		}
+	case r.pattern != nil && !c.matches(r, s):
+		return "pattern"
 	}
 	return ""
+}
+
+func (c *checker) matches(r *rule, s string) bool {
+	if c.gaveUp {
+		return false
+	}
+	before := r.pattern.Work()
+	matches, err := r.pattern.Match(s)
+	c.gaveUp = c.charge != nil && !c.charge(r, len(s)+r.pattern.Work()-before) || err != nil
+	return matches
 }
 
 func (c *checker) checkArray(r *rule, v *jsontree.Node) string {
@@ -174,6 +181,23 @@ func (c *checker) checkArray(r *rule, v *jsontree.Node) string {
 	return ""
 }
 
+// forProperty returns the rules that r puts on a property.
+func (c *checker) forProperty(r *rule, name string) []*rule {
+	var rules []*rule
+	if declared := r.property[name]; declared != nil {
+		rules = append(rules, declared)
+	}
+	for _, entry := range r.keyed {
+		if c.checkString(entry.key, name) == "" {
+			rules = append(rules, entry.rule)
+		}
+	}
+	if rules == nil && r.additional != nil {
+		rules = append(rules, r.additional)
+	}
+	return rules
+}
+
 func (c *checker) checkObject(r *rule, v *jsontree.Node) string {
 	if !r.propertyCount.holds(len(v.Children)) {
 		return "minProperties or maxProperties"
@@ -193,14 +217,14 @@ func (c *checker) checkObject(r *rule, v *jsontree.Node) string {
 		applied = c.inPlace(nil, r, v)
 	}
 	for _, property := range v.Children {
-		if keyword := c.all(r.forProperty(property.Key), property); keyword != "" {
+		if keyword := c.all(c.forProperty(r, property.Key), property); keyword != "" {
 			return keyword
 		}
 		if r.keys != nil && !c.passes(r.keys, &jsontree.Node{Kind: jsontree.String, Text: property.Key}) {
 			return "propertyNames"
 		}
 		evaluates := func(other *rule) bool {
-			return other.forProperty(property.Key) != nil || other != r && other.unevaluated != nil
+			return c.forProperty(other, property.Key) != nil || other != r && other.unevaluated != nil
 		}
 		if r.unevaluated != nil && !slices.ContainsFunc(applied, evaluates) && !c.passes(r.unevaluated, property) {
 			return "unevaluatedProperties"

@@ -26,6 +26,8 @@ type Machine struct {
 	terms  terms
 	states []stateData
 	index  map[stateKey]State
+	// searched counts the steps of searches. They take time but no lasting memory, so the allowance leaves them out.
+	searched int
 }
 
 type stateKey struct {
@@ -142,8 +144,8 @@ type visit struct {
 	parent, length int
 }
 
-// maxVisits bounds one search.
-const maxVisits = 1 << 17
+// maxSearch bounds the steps of one search.
+const maxSearch = 1 << 20
 
 // search goes breadth first. Below atLeast, a state counts as new at each length.
 func (m *Machine) search(from State, atLeast, atMost int) (path []visit, found bool) {
@@ -152,7 +154,7 @@ func (m *Machine) search(from State, atLeast, atMost int) (path []visit, found b
 	}
 	queue := []visit{{state: from, parent: -1}}
 	seen := map[[2]int]bool{{int(from), 0}: true}
-	for i := 0; i < len(queue) && i < maxVisits; i++ {
+	for i := 0; i < len(queue) && i*len(m.pattern.letters.samples) < maxSearch; i++ {
 		here := queue[i]
 		if here.length >= atLeast && m.states[here.state].accepts {
 			for ; i >= 0; i = queue[i].parent {
@@ -164,6 +166,7 @@ func (m *Machine) search(from State, atLeast, atMost int) (path []visit, found b
 		if here.length == atMost {
 			continue
 		}
+		m.searched += len(m.pattern.letters.samples)
 		for class := range int32(len(m.pattern.letters.samples)) {
 			to := m.step(here.state, class)
 			if key := [2]int{int(to), min(here.length+1, atLeast)}; to != dead && !seen[key] {
@@ -210,11 +213,10 @@ func (m *Machine) state(rest term, at position) State {
 	return m.index[key]
 }
 
-// Work returns how many elementary steps have gone into building the machine.
-func (m *Machine) Work() int {
+func (m *Machine) work() (built, searched int) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	return m.terms.work
+	return m.terms.work, m.searched
 }
 
 func (m *Machine) err() error {

@@ -13,6 +13,7 @@ var ErrTooComplex = errors.New("the pattern takes too much work to match; use sm
 // Pattern is one or more expressions that must all match. As in JSON Schema, each may match anywhere in the
 // string unless it is anchored. A Pattern is safe for concurrent use.
 type Pattern struct {
+	sources     []string
 	expressions []*node
 	behinds     []*node // the bodies of lookbehinds
 	sets        []set
@@ -21,6 +22,7 @@ type Pattern struct {
 	mutex   sync.Mutex
 	letters *alphabet
 	shared  *Machine
+	retired int // the work of parsing, of the alphabet and of earlier machines
 }
 
 // Compile parses an expression. The automaton is built later, as far as it is used.
@@ -28,7 +30,7 @@ func Compile(source string) (*Pattern, error) {
 	if len(source) > maxSource {
 		return nil, fmt.Errorf("it has %d bytes and the limit is %d", len(source), maxSource)
 	}
-	p := parser{pattern: &Pattern{}, source: source, rest: source}
+	p := parser{pattern: &Pattern{sources: []string{source}}, source: source, rest: source}
 	p.pattern.expressions = []*node{p.either()}
 	if p.rest != "" {
 		p.fail("a ) has no (")
@@ -36,6 +38,7 @@ func Compile(source string) (*Pattern, error) {
 	if p.err != nil {
 		return nil, p.err
 	}
+	p.pattern.retired = len(source) + p.ranges
 	return p.pattern, nil
 }
 
@@ -51,6 +54,7 @@ func All(patterns []*Pattern) *Pattern {
 	for _, p := range patterns {
 		if !seen[p] {
 			seen[p] = true
+			all.sources = append(all.sources, p.sources...)
 			all.expressions = append(all.expressions, p.expressions...)
 			all.behinds = append(all.behinds, p.behinds...)
 			all.sets = append(all.sets, p.sets...)
@@ -67,12 +71,28 @@ func (p *Pattern) Machine() *Machine {
 	defer p.mutex.Unlock()
 	if p.letters == nil {
 		p.letters = newAlphabet(p.sets)
-	}
-	if p.shared == nil || p.shared.Work() > maxWork/8 {
+		p.retired += len(p.sets) * len(p.letters.starts) / 8
+		p.shared = newMachine(p)
+	} else if built, searched := p.shared.work(); built > maxWork/8 {
+		p.retired += built + searched
 		p.shared = newMachine(p)
 	}
 	return p.shared
 }
+
+// Work returns the elementary steps spent on the pattern so far, for callers that bound a sum over many patterns.
+func (p *Pattern) Work() int {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.shared == nil {
+		return p.retired
+	}
+	built, searched := p.shared.work()
+	return p.retired + built + searched
+}
+
+// Sources returns the expressions as written.
+func (p *Pattern) Sources() []string { return p.sources }
 
 // Match reports whether s matches, or returns ErrTooComplex.
 func (p *Pattern) Match(s string) (bool, error) {

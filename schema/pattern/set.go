@@ -117,8 +117,9 @@ func newAlphabet(sets []set) *alphabet {
 	a.starts = slices.Compact(a.starts)
 
 	groups, count := make([]int32, len(a.starts)), int32(1)
-	for _, s := range sets {
-		split := map[int32]int32{}
+	split := map[int32]int32{}
+	for _, s := range slices.CompactFunc(slices.SortedFunc(slices.Values(sets), compareSets), slices.Equal) {
+		clear(split)
 		for _, i := range s {
 			for run := a.run(i.low); run < len(a.starts) && a.starts[run] <= i.high; run++ {
 				if split[groups[run]] == 0 {
@@ -146,6 +147,10 @@ func newAlphabet(sets []set) *alphabet {
 		a.ascii[r] = a.classes[a.run(rune(r))]
 	}
 	return a
+}
+
+func compareSets(a, b set) int {
+	return slices.CompareFunc(a, b, func(x, y interval) int { return cmp.Or(cmp.Compare(x.low, y.low), cmp.Compare(x.high, y.high)) })
 }
 
 func (a *alphabet) run(r rune) int {

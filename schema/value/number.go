@@ -22,6 +22,9 @@ func scanNumbers(text string) []Match {
 	scanTokens(text, func(c *cursor) {
 		if unicode.IsDigit(c.peek()) {
 			matches = appendNumbers(matches, text, readGroups(c), " ,'.")
+			if len(matches) > 0 {
+				c.at = max(c.at, matches[len(matches)-1].End) // past an exponent
+			}
 		} else if match, found := numberInWords(*c); found {
 			matches = append(matches, match)
 			c.at = match.End
@@ -65,14 +68,12 @@ func spaceMayGroup(groups []group, after cursor) bool {
 // appendNumbers reads groups as one number, or else splits them at each of the separators in turn.
 func appendNumbers(matches []Match, text string, groups []group, separators string) []Match {
 	whole, parses := readNumber(groups)
-	spaced := len(groups) > 1 && groups[1].separator == ' '
 	if parses {
 		if len(separators) < len(",'.") {
 			whole.Shows = "" // a piece of a list or a version proves nothing
 		}
 		matches = append(matches, withSurroundings(text, whole, len(groups) == 1)...)
-		// "3 500" may also be two numbers, but "3 000" is not.
-		if !spaced || slices.ContainsFunc(groups[1:], func(g group) bool { return g.separator == ' ' && g.digits[0] == '0' }) {
+		if !mayBeColumns(text, groups) {
 			return matches
 		}
 	}
@@ -87,6 +88,19 @@ func appendNumbers(matches []Match, text string, groups []group, separators stri
 		}
 	}
 	return matches
+}
+
+// mayBeColumns reports whether a number grouped by plain spaces could as well be cells of a table's row, as in
+// "2 150.00", "2 150,00 300,00" and "120 340 560".
+func mayBeColumns(text string, groups []group) bool {
+	if len(groups) == 1 || groups[1].separator != ' ' ||
+		slices.ContainsFunc(groups[1:], func(g group) bool { return g.separator == ' ' && g.digits[0] == '0' }) {
+		return false
+	}
+	last := groups[len(groups)-1]
+	before, after := cursor{text, groups[0].start}, cursor{text, last.end}
+	return last.separator == '.' || last.separator == ' ' && len(groups[0].digits) == 3 ||
+		before.previous() == ' ' && unicode.IsDigit(before.back().previous()) || after.take(blanks) && unicode.IsDigit(after.peek())
 }
 
 func readNumber(groups []group) (Match, bool) {

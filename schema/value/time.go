@@ -45,7 +45,17 @@ func parseTime(c cursor) (Match, bool) {
 	if at.second == 60 && !validTime(value+offset) {
 		return Match{}, false
 	}
-	return Match{Start: start.at, End: c.at, Readings: []Reading{{Value: value}}, Offset: offset}, true
+	return Match{
+		Start: start.at, End: c.at, Readings: []Reading{{Value: value}}, Offset: offset, UnknownZone: offset == "" && namesZone(c),
+	}, true
+}
+
+func namesZone(c cursor) bool {
+	c.take(blanks)
+	c.take("(")
+	from := c.at
+	word := c.word()
+	return word == "local" || word != "at" && len(word) <= 4 && strings.HasSuffix(c.text[from:c.at], "T")
 }
 
 // sixtieths reads minutes or seconds.
@@ -213,7 +223,7 @@ func parseDateTime(c cursor) (Match, bool) {
 		return Match{}, false
 	}
 	both := date.mapped(func(day string) string { return day + "T" + at.Readings[0].Value })
-	both.Start, both.End, both.Offset = c.at, max(date.End, at.End), at.Offset
+	both.Start, both.End, both.Offset, both.UnknownZone = c.at, max(date.End, at.End), at.Offset, at.UnknownZone
 	return both, true
 }
 

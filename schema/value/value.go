@@ -35,6 +35,8 @@ type Match struct {
 	Readings []Reading
 	// Offset is the UTC offset written with a Time or DateTime, as "Z" or "+02:00". Readings leave it out.
 	Offset string
+	// UnknownZone marks a time followed by a zone's name that gives no single offset, such as IST.
+	UnknownZone bool
 	// Shows is the date order or decimal mark that this match proves its author uses, if any.
 	Shows string
 }
