@@ -26,6 +26,7 @@ func TestCandidates(t *testing.T) {
 	for _, c := range []struct{ schema, text, options, want string }{
 		{number, "2,34", "", "2.34"},
 		{number, "1.250", "", schema.AmbiguousNumber},
+		{number, "$1,250 for 2,000", "", "1250 2000"},
 		{number, "1.250", `{"decimal_mark": ","}`, "1250"},
 		{number, "1.250", `{"decimal_mark": "."}`, "1.250"},
 		{number, "1.250 and 2,34", "", "1250 2.34"},

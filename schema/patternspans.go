@@ -48,7 +48,8 @@ func (f *Field) appendMatches(spans []Span, t *Text, s *source, grade edge) ([]S
 	const maxEnds = 16
 	var ends []int
 	for start, first := range s.content {
-		if gradeEdge(s.content, start) > grade || grade < anyEdge && unicode.IsSpace(first) {
+		if _, alive := machine.Step(machine.Start(), first); !alive || gradeEdge(s.content, start) > grade ||
+			grade < anyEdge && unicode.IsSpace(first) {
 			continue
 		}
 		stop := min(start+reach, len(s.content))
@@ -80,7 +81,7 @@ func (f *Field) appendMatches(spans []Span, t *Text, s *source, grade edge) ([]S
 			}
 		}
 	}
-	return spans, nil
+	return spans, machine.Err()
 }
 
 func endsWithSpace(s string) bool {

@@ -230,7 +230,8 @@ func (d *reader) bound(r *rule, n *jsontree.Node, side int, exclusiveKey string)
 		return
 	}
 	exclusive := r.source.Get(exclusiveKey)
-	r.bounds = append(r.bounds, bound{d.number(n), side, n == exclusive || exclusive != nil && exclusive.Text == "true"})
+	nearest, _ := strconv.ParseFloat(n.Text, 64) // d.number reports a bad one
+	r.bounds = append(r.bounds, bound{d.number(n), nearest, side, n == exclusive || exclusive != nil && exclusive.Text == "true"})
 }
 
 var uncheckedFormats = []string{"json-pointer", "relative-json-pointer", "regex", "uri-template"}

@@ -1,7 +1,9 @@
 package schema
 
 import (
+	"cmp"
 	"math/big"
+	"strconv"
 
 	"deg/schema/internal/jsontree"
 	"deg/schema/pattern"
@@ -106,6 +108,7 @@ func (l limits) within(other limits) limits {
 // bound is a minimum, with side 1, or a maximum, with side -1.
 type bound struct {
 	limit     *big.Rat
+	nearest   float64 // to the limit
 	side      int
 	exclusive bool
 }
@@ -113,6 +116,15 @@ type bound struct {
 func (b bound) holds(number *big.Rat) bool {
 	order := number.Cmp(b.limit)
 	return order == b.side || order == 0 && !b.exclusive
+}
+
+// admits is holds for a number's text. Rounding keeps order, so only a tie needs exact arithmetic.
+func (b bound) admits(number *jsontree.Node) bool {
+	if nearest, _ := strconv.ParseFloat(number.Text, 64); nearest != b.nearest {
+		return cmp.Compare(nearest, b.nearest) == b.side
+	}
+	exact := number.Rat()
+	return exact != nil && b.holds(exact)
 }
 
 func newRule(source *jsontree.Node) *rule {

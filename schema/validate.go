@@ -1,7 +1,6 @@
 package schema
 
 import (
-	"math/big"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -125,15 +124,13 @@ func countFunc[T any](items []T, counts func(T) bool) (count int) {
 }
 
 func checkNumber(r *rule, v *jsontree.Node) string {
-	if r.bounds == nil && r.multipleOf == nil {
-		return ""
-	}
-	exact := v.Rat()
-	switch {
-	case exact == nil, slices.ContainsFunc(r.bounds, func(b bound) bool { return !b.holds(exact) }):
+	if slices.ContainsFunc(r.bounds, func(b bound) bool { return !b.admits(v) }) {
 		return "minimum or maximum"
-	case r.multipleOf != nil && !new(big.Rat).Quo(exact, r.multipleOf).IsInt():
-		return "multipleOf"
+	}
+	if r.multipleOf != nil {
+		if exact := v.Rat(); exact == nil || !exact.Quo(exact, r.multipleOf).IsInt() {
+			return "multipleOf"
+		}
 	}
 	return ""
 }

@@ -219,6 +219,13 @@ func (m *Machine) work() (built, searched int) {
 	return m.terms.work, m.searched
 }
 
+// Err returns ErrTooComplex once the machine has used up its allowance, and so may have failed a good step.
+func (m *Machine) Err() error {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	return m.err()
+}
+
 func (m *Machine) err() error {
 	if m.terms.exhausted() {
 		return ErrTooComplex

@@ -195,7 +195,7 @@ func dayMonthYear(c *cursor) (year, month, day int) {
 	if month = months[c.word()]; month == 0 {
 		return noYear, 0, 0
 	}
-	c.between("of", "de", "del")
+	c.between("of", "de", "del", "in")
 	return c.year(c.joined()), month, day
 }
 

@@ -169,11 +169,16 @@ func withSurroundings(text string, match Match, bare bool) []Match {
 		match.Readings = []Reading{{Value: "0." + (&cursor{text, match.Start}).digits()}}
 		left, bare = left.back(), false
 	}
-	if left.previous() == 'v' || left.previous() == 'V' {
-		match.Shows = "" // a version
+	if match.Shows != "" && isLabel(left, right) {
+		match.Shows = ""
 	}
 	negative := takeMinusBefore(&left)
 	money := takeCurrencyBefore(&left)
+	// Those who put $, £ or ¥ first never write a decimal comma with three digits after it. Brazil's R$ is apart.
+	if money && strings.ContainsRune("$£¥￥₹₩", left.peek()) && left.previous() != 'R' && len(match.Readings) > 1 &&
+		strings.Contains(text[match.Start:match.End], ",") {
+		match.Shows = "."
+	}
 	negative = negative || money && takeMinusBefore(&left)
 
 	if exponent := takeExponent(&right); exponent != "" {
@@ -189,6 +194,17 @@ func withSurroundings(text string, match Match, bare bool) []Match {
 		return []Match{match.mapped(negated)}
 	}
 	return withParentheses(text, match, bare && !money)
+}
+
+var labelWords = strings.Fields(`v version release section sections sec chapter clause article paragraph figure fig table
+	item items step steps page pages abschnitt kapitel punkt artikel sección chapitre`)
+
+// isLabel reports a number whose mark is no decimal mark: "section 3.1", "10.30 Uhr", "May 5,2024".
+func isLabel(left, right cursor) bool {
+	word := left.wordBefore()
+	right.take(blanks)
+	return slices.Contains(labelWords, word) || months[word] > 0 || left.previous() == '§' || left.back().previous() == '§' ||
+		right.takeWord("uhr", "am", "pm")
 }
 
 // withParentheses reads "(1,200.50)" as negative. A plain "(52)" gets both readings, each with its own span.

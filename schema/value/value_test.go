@@ -90,6 +90,7 @@ var scanCases = map[Kind][][2]string{
 		{"March 5, 10:30; 5 May, 20 people; March 5-10; March 15-20; May 5, 11 AM", ""},
 		{"room 12 March 5, 2024", "March 5, 2024=2024-03-05"},
 		{"March 5-7, 2024", ""},
+		{"28 June in 2020", "28 June in 2020=2020-06-28"},
 		{"2024 Mar 5", "2024 Mar 5=2024-03-05"},
 		{"3. März 2024, 1er août 2024, 2 de enero de 2024", "3. März 2024=2024-03-03; 1er août 2024=2024-08-01; 2 de enero de 2024=2024-01-02"},
 		{"日期２０２４年3月5日です", "２０２４年3月5日=2024-03-05"},
@@ -153,6 +154,8 @@ func TestEvidence(t *testing.T) {
 		text, want string
 	}{
 		{Number, "12.50", "."}, {Number, "2,34", ","}, {Number, "1,234,567", "."}, {Number, "1,250", ""}, {Number, "7", ""},
+		{Number, "$1,250", "."}, {Number, "$1.250", ""}, {Number, "R$ 5,499", ""}, {Number, "€1,250", ""},
+		{Number, "Abschnitt 3.1", ""}, {Number, "10.30 Uhr", ""}, {Number, "May 5,2024", ""}, {Number, "pages 1,2", ""},
 		{Number, "v1.2", ""}, {Number, "192.168.100.200", ""}, {Number, "24.12.2024", ""}, {Number, "1,2,3", ""},
 		{Date, "25/12/2024", DayFirst}, {Date, "12/25/24", MonthFirst}, {Date, "2024-12-25", ""}, {Date, "1.13.20", ""},
 	} {

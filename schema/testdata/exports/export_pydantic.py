@@ -1,5 +1,8 @@
 """Write pydantic.json: `pip install pydantic email-validator && python export_pydantic.py`."""
 
+# The linters run without pydantic, whose classes are then untyped.
+# mypy: allow-subclassing-any
+
 import datetime
 import decimal
 import enum
