@@ -1,0 +1,179 @@
+package prompt
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"deg/schema"
+)
+
+// Decision is a field's question and outcomes as tokens. Its order is canonical, so the schema's has no effect.
+type Decision struct {
+	Prompt   []int32
+	Outcomes []Outcome
+	// Contrast and Temperature are as in Deciding.
+	Contrast, Temperature float64
+	// Apart says that each outcome is judged on its own, not against the others.
+	Apart bool
+	// Tokens bounds how many tokens reading the decision takes, and Longest how many are on one path.
+	Tokens, Longest int
+	// Blank keeps the outcomes' scores after a blank context, once a request has worked them out.
+	Blank atomic.Pointer[[]float64]
+}
+
+// Outcome is one way to answer.
+type Outcome struct {
+	Tokens []int32
+	Bias   float64
+}
+
+// outcome is an option as the model will see it.
+type outcome struct {
+	label, description string
+	bias               float64
+}
+
+// Decide gives a field's decision, and for each outcome its index among the field's options. Absence comes after
+// those.
+func (p *Prompter) Decide(f *schema.Field, subject string) (*Decision, []int, error) {
+	order := make([]int, len(f.Options))
+	for i := range order {
+		order[i] = i
+	}
+	switch f.Mode {
+	case schema.YesNo:
+		slices.Reverse(order)
+	case schema.Score:
+	default:
+		slices.SortFunc(order, func(i, j int) int {
+			return cmp.Or(strings.Compare(f.Options[i].Label, f.Options[j].Label), strings.Compare(f.Options[i].Value, f.Options[j].Value))
+		})
+	}
+
+	key := make([]byte, 0, 2048)
+	add := func(parts ...string) {
+		for _, part := range parts {
+			key = append(binary.AppendUvarint(key, uint64(len(part))), part...)
+		}
+	}
+	absent := f.MayBeAbsent() && f.Mode != schema.Labels
+	add(string(f.Mode), f.Name, f.Description, subject, strconv.FormatBool(absent))
+	for _, i := range order {
+		add(f.Options[i].Label, f.Options[i].Description)
+	}
+	hash := sha256.Sum256(key)
+	d, known := p.decisions.Get(hash)
+	if !known {
+		var err error
+		if d, err = p.decision(f, subject, order, absent); err != nil {
+			return nil, nil, err
+		}
+		if d.Tokens <= 1<<14 {
+			p.decisions.Add(hash, d)
+		}
+	}
+	if absent {
+		order = append(order, len(f.Options))
+	}
+	return d, order, nil
+}
+
+func (p *Prompter) decision(f *schema.Field, subject string, order []int, absent bool) (d *Decision, err error) {
+	kind := cmp.Or(map[schema.Mode]*Deciding{schema.YesNo: &p.YesNo, schema.Score: &p.Score, schema.Labels: &p.Labels}[f.Mode], &p.Choice)
+	lettered := kind.Lettered != "" && len(order)+count(absent) <= len(p.labels)
+	var outcomes []outcome
+	for place, i := range order {
+		o := outcome{label: f.Options[i].Label, description: strings.TrimSpace(f.Options[i].Description)}
+		switch {
+		case f.Mode == schema.YesNo && o.label == "true" && lettered:
+			o = outcome{"yes", cmp.Or(o.description, p.Letters.YesMeans), 0}
+		case f.Mode == schema.YesNo && lettered:
+			o = outcome{"no", cmp.Or(o.description, p.Letters.NoMeans), 0}
+		case f.Mode == schema.YesNo && o.label == "true":
+			o.label, o.bias = p.Yes, kind.Bias
+		case f.Mode == schema.YesNo:
+			o.label = p.No
+		case f.Mode == schema.Score && lettered:
+			o.label = expand(p.Letters.Level, "index", strconv.Itoa(place), "value", o.label)
+		case f.Mode == schema.Labels:
+			o.bias = kind.Bias
+		}
+		outcomes = append(outcomes, o)
+	}
+	if absent {
+		outcomes = append(outcomes, outcome{label: p.Absent, bias: p.Choice.Bias})
+	}
+	if lettered {
+		d, err = p.lettered(kind, f, subject, outcomes)
+	} else {
+		d, err = p.spelled(kind, f, subject, outcomes)
+	}
+	if err != nil {
+		return nil, err
+	}
+	d.Tokens = len(d.Prompt)
+	for _, o := range d.Outcomes {
+		d.Tokens, d.Longest = d.Tokens+len(o.Tokens)-1, max(d.Longest, len(d.Prompt)+len(o.Tokens))
+	}
+	return d, nil
+}
+
+func count(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+func (p *Prompter) lettered(kind *Deciding, f *schema.Field, subject string, outcomes []outcome) (d *Decision, err error) {
+	d = &Decision{Temperature: 1}
+	var lines, labels []string
+	for i, o := range outcomes {
+		line := p.Letters.Line
+		if o.description != "" {
+			line = p.Letters.Glossed
+		}
+		lines = append(lines, expand(line, "label", p.labels[i].text, "option", o.label, "description", o.description))
+		labels = append(labels, p.labels[i].text)
+		d.Outcomes = append(d.Outcomes, Outcome{Tokens: []int32{p.labels[i].token}})
+	}
+	noun := "letter"
+	if len(outcomes) > 26 {
+		noun = "label"
+	}
+	asking := kind.Asking
+	asking.Asked, asking.Described = "{description}", "{description}"
+	d.Prompt, err = p.Render(kind.Lettered, "question", p.question(&asking, f, subject), "noun", noun,
+		"options", strings.Join(lines, p.Letters.Separator), "labels", strings.Join(labels, ", "))
+	return d, err
+}
+
+func (p *Prompter) spelled(kind *Deciding, f *schema.Field, subject string, outcomes []outcome) (d *Decision, err error) {
+	d = &Decision{Contrast: kind.Contrast, Temperature: kind.Temperature, Apart: f.Mode == schema.Labels}
+	asked := *f
+	asked.Description = takeLegend(f.Description, outcomes)
+	var listed []string
+	for _, o := range outcomes {
+		template := kind.Answer
+		if o.description != "" {
+			template = kind.Glossed
+		}
+		pairs := []string{"option", words(o.label), "description", strings.TrimRight(o.description, ".")}
+		tokens, err := p.Render(template, pairs...)
+		if err != nil {
+			return nil, err
+		}
+		d.Outcomes, listed = append(d.Outcomes, Outcome{tokens, o.bias}), append(listed, strings.TrimSpace(expand(template, pairs...)))
+	}
+	template := kind.Prompt
+	if kind.Listing != "" && len(outcomes) <= kind.ListingMost {
+		template = kind.Listing
+	}
+	d.Prompt, err = p.Render(template, "question", p.question(&kind.Asking, &asked, subject), "options", strings.Join(listed, ", "))
+	return d, err
+}

@@ -1,0 +1,75 @@
+package prompt
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// words spells an identifier as a person would write it: card_arrival and FindEvents become "card arrival" and
+// "find events". Other labels stay as they are.
+func words(label string) string {
+	if strings.ContainsFunc(label, unicode.IsSpace) {
+		return label
+	}
+	var spaced strings.Builder
+	previous := rune(0)
+	for _, r := range label {
+		if unicode.IsUpper(r) && unicode.IsLower(previous) {
+			spaced.WriteByte('_')
+		}
+		spaced.WriteRune(r)
+		previous = r
+	}
+	parts := strings.FieldsFunc(spaced.String(), func(r rune) bool { return r == '_' })
+	if len(parts) < 2 {
+		return label
+	}
+	return strings.ToLower(strings.Join(parts, " "))
+}
+
+// takeLegend moves a description's legend, such as "1 = poor, 2 = fair" or "Buy: wants a ticket. Ask: ...", onto
+// the outcomes, and returns what is left. It needs two entries or more, and leaves described outcomes alone.
+func takeLegend(description string, outcomes []outcome) string {
+	type entry struct{ outcome, from, gloss int }
+	var entries []entry
+	for i, o := range outcomes {
+		if o.description != "" {
+			return description
+		}
+		if from, gloss := findEntry(description, o.label); gloss > 0 {
+			entries = append(entries, entry{i, from, gloss})
+		}
+	}
+	slices.SortStableFunc(entries, func(a, b entry) int { return cmp.Or(a.from-b.from, a.gloss-b.gloss) })
+	if len(entries) < 2 {
+		return description
+	}
+	for i, e := range entries {
+		end := len(description)
+		if i+1 < len(entries) {
+			end = max(e.gloss, entries[i+1].from)
+		}
+		outcomes[e.outcome].description = strings.Trim(description[e.gloss:end], " \t\r\n,;.()")
+	}
+	return strings.TrimRight(description[:entries[0].from], " \t\r\n,;:(-")
+}
+
+// findEntry finds label as a whole word before ":" or "=", and gives its start and that of what follows the sign.
+func findEntry(description, label string) (from, gloss int) {
+	for at := 0; label != ""; {
+		i := strings.Index(description[at:], label)
+		if i < 0 {
+			break
+		}
+		from, at = at+i, at+i+len(label)
+		before, _ := utf8.DecodeLastRuneInString(description[:from])
+		rest := strings.TrimLeft(description[at:], " ")
+		if (from == 0 || unicode.IsSpace(before) || before == '(') && (strings.HasPrefix(rest, "=") || strings.HasPrefix(rest, ": ")) {
+			return from, len(description) - len(rest) + 1
+		}
+	}
+	return 0, 0
+}

@@ -1,0 +1,108 @@
+package readout
+
+import (
+	"bytes"
+	"slices"
+	"unicode"
+	"unicode/utf8"
+
+	"deg/schema"
+	"deg/schema/pattern"
+)
+
+// draft is a string being written. It offers only tokens that keep it valid UTF-8 and within its pattern, and
+// counts lengths rather than compiling them.
+type draft struct {
+	*alphabet
+	field   *schema.Field
+	oneLine bool
+
+	text    []byte // whole characters
+	length  int
+	pending []byte // an incomplete character
+	blanks  int    // tokens of white space at the end
+
+	machine *pattern.Machine
+	state   pattern.State
+	masks   map[pattern.State]mask // nil where no token fits
+}
+
+func newDraft(a *alphabet, f *schema.Field, oneLine bool) *draft {
+	d := &draft{alphabet: a, field: f, oneLine: oneLine, machine: f.Constraint(), masks: map[pattern.State]mask{}}
+	if d.machine != nil {
+		d.state = d.machine.Start()
+	}
+	return d
+}
+
+// allowed gives what may come next, or false if nothing can.
+func (d *draft) allowed() (mask, bool) {
+	mayEnd := d.length >= max(1, d.field.MinLength) || d.field.MaxLength == 0
+	switch {
+	case len(d.pending) > 0:
+		return d.continuing(d.pending)
+	case d.machine == nil:
+		// A model that starts on white space can go on with it until the tokens run out.
+		return d.plain[manner{blank: d.length > 0 && d.blanks < 2, oneLine: d.oneLine, end: mayEnd}], true
+	}
+	m, known := d.masks[d.state]
+	if !known {
+		var some bool
+		if m, some = d.matching(d.machine, d.state, d.oneLine); !some {
+			m = nil
+		}
+		d.masks[d.state] = m
+	}
+	if m != nil && mayEnd && d.machine.Accepts(d.state) {
+		return m.with(d.stops(d.oneLine)), true
+	}
+	return m, m != nil
+}
+
+// add appends a token, and reports false if the text has to end instead.
+func (d *draft) add(token int32) bool {
+	added := slices.Concat(d.pending, d.spelling(token))
+	complete, _ := wholeCharacters(added)
+	added, pending := added[:complete], added[complete:]
+	if d.length == 0 && d.machine == nil {
+		added = bytes.TrimLeftFunc(added, unicode.IsSpace)
+	}
+	length, state := d.length+utf8.RuneCount(added), d.state
+	if d.machine != nil {
+		for _, r := range string(added) {
+			state, _ = d.machine.Step(state, r)
+		}
+		if _, ok := d.completion(state, length); !ok {
+			return false
+		}
+	} else if length > d.field.MaxLength {
+		if d.length < max(1, d.field.MinLength) {
+			d.text = append(d.text, string([]rune(string(added))[:d.field.MaxLength-d.length])...)
+		}
+		return false
+	}
+	if d.blanks++; len(bytes.TrimSpace(added)) > 0 || len(pending) > 0 {
+		d.blanks = 0
+	}
+	d.text, d.length, d.pending, d.state = append(d.text, added...), length, pending, state
+	return true
+}
+
+func (d *draft) completion(state pattern.State, length int) (string, bool) {
+	if length > d.field.MaxLength {
+		return "", false
+	}
+	return d.machine.Completion(state, max(0, d.field.MinLength-length), d.field.MaxLength-length)
+}
+
+// finish gives the text. One that had to end short of its pattern gets the shortest ending that matches.
+func (d *draft) finish() (text string, whole bool) {
+	if d.machine != nil {
+		ending, _ := d.completion(d.state, d.length)
+		return string(d.text) + ending, ending == ""
+	}
+	if trimmed := bytes.TrimRightFunc(d.text, unicode.IsSpace); utf8.RuneCount(trimmed) >= d.field.MinLength {
+		return string(trimmed), true
+	}
+	return string(d.text), true
+}

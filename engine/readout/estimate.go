@@ -1,0 +1,94 @@
+package readout
+
+import (
+	"deg/schema"
+)
+
+// Cost is what a request is expected to take, known before the model runs.
+type Cost struct {
+	// ContextTokens is the length of the text, which is read in this many Windows.
+	ContextTokens int `json:"context_tokens"`
+	Windows       int `json:"windows"`
+	// FieldTokens estimates the questions, options and spans, and GeneratedTokens bounds what is written.
+	FieldTokens     int `json:"field_tokens"`
+	GeneratedTokens int `json:"generated_tokens"`
+	// Work is the whole request's arithmetic, in tokens at the start of a text: attention makes later ones dearer.
+	Work int `json:"work"`
+}
+
+// searchTokens is what the search for a span usually feeds, and tokensPerRow the least text that a row usually takes.
+const searchTokens, tokensPerRow = 24, 16
+
+func (j *Job) checkBranch(f *schema.Field, tokens int) error {
+	if tokens > j.room {
+		return overLimit(f.Pointer, "the field's description, options and answer take up to %d tokens, which exceeds the token limit of %d", tokens, j.room)
+	}
+	return nil
+}
+
+func (j *Job) estimate() error {
+	c := &j.Cost
+	c.Windows = len(j.windows)
+	var operations float64
+	longest := 0
+	for _, w := range j.windows {
+		operations, longest = operations+j.cost.Tokens(len(w.tokens), len(j.PrefixTokens)), max(longest, len(w.tokens))
+	}
+	if err := j.estimateField(j.plan.Root, c.Windows); err != nil {
+		return err
+	}
+	perToken := j.cost.Tokens(1, len(j.PrefixTokens)+longest)
+	operations += float64(c.FieldTokens)*(perToken+j.cost.Logits/2) + float64(c.GeneratedTokens)*(perToken+j.cost.Logits)
+	if c.Work = int(operations / j.cost.Token); c.Work > j.limits.Work {
+		return overLimit("", "the request costs %d tokens of work, which exceeds the token limit of %d; use fewer fields or options, or a shorter context",
+			c.Work, j.limits.Work)
+	}
+	return nil
+}
+
+// estimateField adds a field that is asked so many times. It stops early once the request is past the limit.
+func (j *Job) estimateField(f *schema.Field, times int) (err error) {
+	if j.Cost.FieldTokens > j.limits.Work {
+		return nil
+	}
+	var question []int32
+	var tokens, longest int // besides the question
+	switch {
+	case f.Options != nil:
+		d, _, err := j.Decide(f, "")
+		if err != nil {
+			return err
+		}
+		if tokens, longest = d.Tokens, d.Longest; d.Contrast != 0 && d.Blank.Load() == nil {
+			j.Cost.FieldTokens += tokens
+		}
+	case f.Mode == schema.Generate || f.Mode == schema.List && f.Item.Mode == schema.Generate:
+		question, err = j.Write(f, "", nil)
+		longest = answerRoom + j.limits.GeneratedTokens
+		j.Cost.GeneratedTokens += max(1, times/len(j.windows)) * min(f.MaxTokens, j.limits.GeneratedTokens, 4*min(f.MaxLength, 1<<20))
+		if len(j.windows) > 1 {
+			j.Cost.GeneratedTokens += len(j.windows) * j.noteTokens()
+			j.branch = max(j.branch, j.reach+len(question)+longest)
+		}
+	case f.Mode == schema.List:
+		rows := max(1, f.MinItems, min(f.MaxItems, j.Cost.ContextTokens/tokensPerRow))
+		rows = max(min(rows, j.limits.Rows), times/len(j.windows))
+		j.Cost.FieldTokens += rows * searchTokens
+		question, err = j.Ask(&j.Rows.Asking, listQuestion(f, anchorField(f.Item)), "")
+		if tokens, longest = searchTokens, recalled+2*longestSpan; err == nil && f.Item.Mode != schema.Extract {
+			err = j.estimateField(f.Item, rows)
+		}
+	case f.Mode == schema.Extract || f.MayBeAbsent():
+		question, err = j.Ask(&j.Spans.Asking, f, "")
+		tokens, longest = searchTokens, longestSpan
+	}
+	for i := 0; i < len(f.Fields) && err == nil; i++ {
+		err = j.estimateField(f.Fields[i], times)
+	}
+	if err != nil {
+		return err
+	}
+	j.Cost.FieldTokens += times * (len(question) + tokens)
+	j.branch = max(j.branch, len(j.BlankTokens)+longestSubject+len(question)+longest)
+	return j.checkBranch(f, len(question)+longest)
+}

@@ -1,0 +1,208 @@
+package readout
+
+import (
+	"hash/fnv"
+	"slices"
+	"strconv"
+	"strings"
+
+	"deg/engine/scheduler"
+	"deg/kernels"
+	"deg/schema"
+)
+
+// unwritten is a generated string, or a list of them, that waits for the other answers.
+type unwritten struct {
+	field  *schema.Field
+	answer *schema.Answer
+	in     scope
+}
+
+// answerRoom bounds the tokens of other answers that a generated field is shown.
+const answerRoom = 768
+
+func (t task) writeAll(root *schema.Answer) error {
+	if len(t.unwritten) == 0 {
+		return nil
+	}
+	present := map[*schema.Answer]bool{}
+	var mark func(*schema.Answer)
+	mark = func(answer *schema.Answer) {
+		if present[answer] = true; answer.NullReason == "" {
+			for _, child := range answer.Children {
+				mark(child)
+			}
+		}
+	}
+	mark(root)
+	fields := slices.DeleteFunc(t.unwritten, func(u unwritten) bool { return !present[u.answer] })
+	return t.each(len(fields), func(t task, i int) error { return t.write(fields[i], root) })
+}
+
+// answerLines words the answers outside any list, those of the enclosing rows, and lists of plain values.
+func (j *Job) answerLines(lines []string, f *schema.Field, answer *schema.Answer, rows []*schema.Answer) []string {
+	var values []string
+	switch {
+	case answer.NullReason != "":
+	case f.Mode == schema.Union:
+		return j.answerLines(lines, f.Fields[answer.Picked[0]], answer.Children[0], rows)
+	case f.Mode == schema.Extract:
+		values = []string{j.subject(answer.Span)}
+	case f.Mode == schema.List:
+		for _, row := range answer.Children {
+			if f.Item.Mode == schema.Extract {
+				values = append(values, j.subject(row.Span))
+			} else if slices.Contains(rows, row) {
+				lines = j.answerLines(lines, f.Item, row, rows)
+			}
+		}
+	default:
+		for _, picked := range answer.Picked {
+			values = append(values, f.Options[picked].Label)
+		}
+		for i, child := range answer.Children {
+			lines = j.answerLines(lines, f.Fields[i], child, rows)
+		}
+	}
+	if len(values) > 0 {
+		lines = append(lines, j.AnswerLine(f, strings.Join(values, ", ")))
+	}
+	return lines
+}
+
+func (t task) writingPrompt(u unwritten, root *schema.Answer) ([]int32, error) {
+	var shown []string
+	room := answerRoom
+	for _, line := range t.answerLines(nil, t.plan.Root, root, u.in.rows) {
+		tokens, err := t.Tokenizer.Encode(line)
+		if err != nil {
+			return nil, err
+		}
+		if len(tokens) <= room {
+			shown, room = append(shown, line), room-len(tokens)
+		}
+	}
+	question, err := t.Write(u.field, u.in.subject, shown)
+	if err == nil {
+		err = t.checkBranch(u.field, len(question)+t.limits.GeneratedTokens)
+	}
+	return question, err
+}
+
+// write generates one field. A text of several windows is first answered in each, and the field is then written
+// from those notes, so that no part of the text goes unread.
+func (t task) write(u unwritten, root *schema.Answer) error {
+	question, err := t.writingPrompt(u, root)
+	if err != nil {
+		return err
+	}
+	context := u.in.views[0].node
+	if len(u.in.views) > 1 {
+		notes := make([]string, len(u.in.views))
+		err := t.each(len(notes), func(t task, i int) error {
+			w, note := t.newWriter(u, u.in.views[i].node, question, t.noteTokens()), &schema.Answer{}
+			_, err := w.text(mentionOf(u.field), note, false)
+			notes[i] = note.Text
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		tokens, err := t.ContextTokens(strings.Join(notes, "\n\n"))
+		if err != nil {
+			return err
+		}
+		context = t.notes.Extend(tokens...)
+	}
+	w := t.newWriter(u, context, question, t.limits.GeneratedTokens)
+	if u.field.Mode == schema.List {
+		return w.list(u.field, u.answer)
+	}
+	_, err = w.text(u.field, u.answer, false)
+	return err
+}
+
+// noteTokens is how long each window's note may be for all to fit one context.
+func (j *Job) noteTokens() int { return max(1, min(128, j.reach/2/len(j.windows))) }
+
+// writer decodes along one branch.
+type writer struct {
+	task
+	node   *scheduler.Node
+	unfed  []int32
+	budget int
+	seed   uint64
+}
+
+func (t task) newWriter(u unwritten, context *scheduler.Node, question []int32, budget int) *writer {
+	name := fnv.New64a()
+	name.Write([]byte(u.field.Pointer + u.in.subject))
+	return &writer{task: t, node: context, unfed: question, budget: budget, seed: name.Sum64() + uint64(t.options.Seed)*0xd1342543de82ef95}
+}
+
+func (w *writer) sample(allowed mask) (int32, error) {
+	last := len(w.unfed) - 1
+	before := w.node.BranchTokens()
+	if w.node = w.node.Extend(w.unfed[:last]...).Step(w.unfed[last]); last == 0 {
+		w.fedBack += w.node.BranchTokens() - before
+	}
+	w.seed = w.seed*6364136223846793005 + 1442695040888963407
+	read := w.node.Ask(&scheduler.Read{Kind: kernels.Sample, Mask: allowed, Temperature: float32(w.options.Temperature), Seed: w.seed})
+	w.node.Keep()
+	w.unfed = nil
+	err := w.wait()
+	return read.Sampled, err
+}
+
+// text writes one string, and reports whether the model ended its whole reply there.
+func (w *writer) text(f *schema.Field, answer *schema.Answer, oneLine bool) (ended bool, err error) {
+	d, stopped := newDraft(w.alphabet(), f, oneLine), false
+	for answer.OutputTokens < f.MaxTokens && w.budget > 0 {
+		allowed, some := d.allowed()
+		if stopped = !some; stopped {
+			break
+		}
+		token, err := w.sample(allowed)
+		if err != nil {
+			return false, err
+		}
+		ended = slices.Contains(d.ends, token)
+		if stopped = ended || oneLine && slices.Contains(d.breaks, token); stopped || !d.add(token) {
+			break
+		}
+		answer.OutputTokens, w.generated, w.budget, w.unfed = answer.OutputTokens+1, w.generated+1, w.budget-1, []int32{token}
+	}
+	text, whole := d.finish()
+	if answer.Text, answer.FinishReason = text, "length"; stopped && whole {
+		answer.FinishReason = "stop"
+	}
+	return ended, nil
+}
+
+// list writes numbered lines until the model ends its reply or repeats itself.
+func (w *writer) list(f *schema.Field, answer *schema.Answer) error {
+	answer.Confidence = 1
+	seen, lead := map[string]bool{}, ""
+	for number := 1; ; number++ {
+		if answer.Capped = len(answer.Children) >= min(f.MaxItems, w.limits.Rows) || w.budget <= 0; answer.Capped {
+			return nil
+		}
+		opening, err := w.Render(lead+w.Generate.Item, "number", strconv.Itoa(number))
+		if err != nil {
+			return err
+		}
+		w.unfed, w.budget, lead = slices.Concat(w.unfed, opening), w.budget-min(len(opening), w.budget-1), "\n"
+		item := &schema.Answer{}
+		ended, err := w.text(f.Item, item, true)
+		if item.OutputTokens == 0 {
+			w.budget--
+		}
+		repeated := seen[item.Text]
+		if !repeated || !f.UniqueItems && len(answer.Children) < f.MinItems {
+			answer.Children, seen[item.Text] = append(answer.Children, item), true
+		}
+		if err != nil || (ended || repeated) && len(answer.Children) >= f.MinItems {
+			return err
+		}
+	}
+}

@@ -1,0 +1,176 @@
+package readout
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"deg/schema"
+)
+
+// anchor is the span that a row of a list hangs on.
+type anchor struct {
+	schema.Answer
+	view view
+}
+
+// anchorField picks the field whose spans tell a list's rows apart: the item itself, or the first member that must
+// be copied, text before typed values. Rows with no such member hang on a mention.
+func anchorField(item *schema.Field) *schema.Field {
+	if item.Mode == schema.Extract {
+		return item
+	}
+	var typed *schema.Field
+	for _, member := range item.Fields {
+		if item.Mode != schema.Union && member.Mode == schema.Extract && !member.MayBeAbsent() {
+			if member.Kind == "" {
+				return member
+			}
+			typed = cmp.Or(typed, member)
+		}
+	}
+	return cmp.Or(typed, mentionOf(item))
+}
+
+// listQuestion is the field that words what a list's anchors are.
+func listQuestion(f, hinge *schema.Field) *schema.Field {
+	question := mentionOf(f)
+	if hinge.Description != f.Description {
+		question.Description = strings.TrimSpace(f.Description + " " + hinge.Description)
+	}
+	return question
+}
+
+// list finds the rows' anchors one after another, puts them in the text's order, and then fills all rows at once,
+// each from the text around its anchor.
+func (t task) list(f *schema.Field, answer *schema.Answer, in scope) error {
+	hinge, most := anchorField(f.Item), min(f.MaxItems, t.limits.Rows)
+	byWindow, absences := make([][]anchor, len(in.views)), make([]float64, len(in.views))
+	err := t.each(len(in.views), func(t task, i int) (err error) {
+		byWindow[i], absences[i], err = t.anchors(f, hinge, in.views[i], in, most+1)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	answer.Absence, answer.Confidence = slices.Min(absences), 1
+	if f.MayBeAbsent() && answer.Absence > 0.5 {
+		settleAbsence(f, answer)
+		return nil
+	}
+
+	// Rows that the model doubted are there only to make up minItems.
+	anchors := slices.Concat(byWindow...)
+	slices.SortStableFunc(anchors, func(a, b anchor) int { return cmp.Compare(a.Absence, b.Absence) })
+	for len(anchors) > f.MinItems && anchors[len(anchors)-1].Absence > 0.5 {
+		anchors = anchors[:len(anchors)-1]
+	}
+	slices.SortFunc(anchors, func(a, b anchor) int { return a.Span.Start - b.Span.Start })
+	if len(anchors) == 0 {
+		answer.Confidence = answer.Absence
+	}
+	answer.Capped, answer.Children = len(anchors) > most, make([]*schema.Answer, min(len(anchors), most))
+	return t.each(len(answer.Children), func(t task, i int) error {
+		a, row := &anchors[i], &schema.Answer{}
+		answer.Children[i], answer.Confidence = row, min(answer.Confidence, 1-a.Absence)
+		a.LikelyAbsent, a.Confidence = a.Absence > 0.5, a.Confidence*(1-a.Absence)
+		return t.fill(f.Item, row, scope{
+			views: []view{t.around(anchors, i)}, subject: t.subject(a.Span), anchor: hinge, anchored: &a.Answer,
+			rows: append(slices.Clip(in.rows), row),
+		})
+	})
+}
+
+// longestSubject bounds, in bytes, how much of its anchor a row's questions quote.
+const longestSubject = 160
+
+func (j *Job) subject(span schema.Span) string {
+	return strings.ToValidUTF8(j.text.String()[span.Start:min(span.End, span.Start+longestSubject)], "")
+}
+
+// around gives the text that belongs to row i. Rows on different lines part at the line break before the later
+// one, and rows on one line share what lies between them.
+func (j *Job) around(anchors []anchor, i int) view {
+	text, own, v := j.text.String(), anchors[i].Span, anchors[i].view
+	lineStart := func(from, to int) (int, bool) {
+		at := strings.LastIndexByte(text[from:max(from, to)], '\n')
+		return from + at + 1, at >= 0
+	}
+	if i+1 < len(anchors) {
+		next := anchors[i+1].Span.Start
+		if at, parted := lineStart(own.End, next); parted {
+			next = at
+			if i == 0 {
+				v.from, _ = lineStart(v.from, own.Start)
+			}
+		}
+		v.to = max(own.End, min(v.to, next))
+	}
+	if i > 0 {
+		from, _ := lineStart(anchors[i-1].Span.End, own.Start)
+		v.from = min(own.Start, max(v.from, from))
+	}
+	return v
+}
+
+// recalled is how many tokens of earlier rows a list's prompt may hold before it starts afresh.
+const recalled = 512
+
+// anchors reads a list out of one view, each row seeing those before it. It also gives the probability of none.
+func (t task) anchors(f, hinge *schema.Field, v view, in scope, most int) (anchors []anchor, absence float64, err error) {
+	how := &t.Rows
+	question, err := t.Ask(&how.Asking, listQuestion(f, hinge), in.subject)
+	if err == nil {
+		err = t.checkBranch(f, len(question)+recalled+2*longestSpan)
+	}
+	if err != nil {
+		return nil, 0, err
+	}
+	c, err := t.candidatesFor(hinge, v, how)
+	if err != nil {
+		return nil, 0, err
+	}
+	taken, values := []schema.Span{}, map[string]bool{}
+	take := func(span schema.Span) {
+		taken, values[span.Value] = append(taken, span), true
+		c.all = slices.DeleteFunc(c.all, func(of candidate) bool { return span.Start <= of.at && of.at < span.End })
+		for i := range c.all {
+			if c.all[i].at < span.Start {
+				c.all[i].limit = min(c.all[i].limit, span.Start)
+			}
+		}
+	}
+	if in.anchor != nil {
+		take(in.anchored.Span)
+	}
+	distinct := f.Entries || f.UniqueItems && hinge == f.Item
+	c.rejects = func(span schema.Span) bool {
+		return distinct && values[span.Value] || slices.ContainsFunc(taken, func(s schema.Span) bool { return s.Start < span.End && span.Start < s.End })
+	}
+
+	var earlier []int32
+	for odds, absence := how.Presence, 1.0; ; odds = how.More {
+		best, err := t.search(v.node.Extend(question...).Extend(earlier...), c, how)
+		presence := best.odds(odds)
+		if earlier == nil {
+			absence = 1 - presence
+		}
+		if err != nil || !best.ok || presence < 0.5 && len(anchors) >= f.MinItems {
+			return anchors, absence, err
+		}
+		if in.anchor != nil || v.ownFrom <= best.span.Start && best.span.Start < v.ownTo {
+			if anchors = append(anchors, anchor{best.answer(presence), v}); len(anchors) == most {
+				return anchors, absence, nil
+			}
+		}
+		take(best.span)
+		row, err := t.Tokenizer.Encode(how.Lead + t.subject(best.span))
+		if err != nil {
+			return nil, 0, err
+		}
+		if len(earlier) > recalled {
+			earlier = earlier[:0]
+		}
+		earlier = slices.Concat(earlier, row, how.BetweenTokens)
+	}
+}
