@@ -5,22 +5,23 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"strconv"
 	"syscall"
 
 	"github.com/alecthomas/kong"
 
+	"deg/engine"
 	"deg/weights"
 )
 
 type commands struct {
-	Plan planCommand `cmd:"" help:"Print each field's pointer and mode, without loading a model."`
-	Pull pullCommand `cmd:"" help:"Download a model, or update and verify a downloaded one."`
+	Fill  fillCommand  `cmd:"" help:"Fill a schema from a text and print the value."`
+	Plan  planCommand  `cmd:"" help:"Print each field's pointer and mode, without loading a model."`
+	Pull  pullCommand  `cmd:"" help:"Download a model, or update and verify a downloaded one."`
+	Check checkCommand `cmd:"" help:"Check the device's kernels and the whole model against the reference."`
 }
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	// The first signal asks a command to finish, and a second one ends the process.
-	context.AfterFunc(ctx, stop)
 	if len(os.Args) == 1 {
 		os.Args = append(os.Args, "--help")
 	}
@@ -28,9 +29,23 @@ func main() {
 		kong.Name("deg"),
 		kong.Description("Read a text once and fill a JSON Schema from it."),
 		kong.DefaultEnvars("DEG"),
-		kong.Vars{"latest": weights.Latest, "latest_repository": weights.LatestRepository},
+		kong.Vars{
+			"latest":            weights.Latest,
+			"latest_repository": weights.LatestRepository,
+			"context_tokens":    strconv.Itoa(engine.DefaultLimits.ContextTokens),
+			"array_rows":        strconv.Itoa(engine.DefaultLimits.Rows),
+			"generated_tokens":  strconv.Itoa(engine.DefaultLimits.GeneratedTokens),
+		},
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
-		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.BindToProvider(untilSignal),
 	)
 	command.FatalIfErrorf(command.Run())
+}
+
+// untilSignal is the context of a command whose Run asks for one: the first signal ends it, and a second one the
+// process. Other commands have nothing to finish, and end on the first.
+func untilSignal() (context.Context, error) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, nil
 }

@@ -9,19 +9,14 @@ import (
 	"deg/weights"
 )
 
-// checkpointFlags name a checkpoint.
-type checkpointFlags struct {
-	Model    string `short:"m" default:"${latest}" help:"A Hugging Face name or a folder. The default, ${latest}, is ${latest_repository}."`
-	Revision string `help:"A branch, tag or commit of a Hugging Face model."`
-}
-
 type pullCommand struct {
 	checkpointFlags
 	Name string `arg:"" optional:"" name:"model" help:"The same as --model."`
 }
 
-func (c *pullCommand) Run(ctx context.Context) error {
-	location, err := weights.Fetch(ctx, cmp.Or(c.Name, c.Model), weights.FetchOptions{Revision: c.Revision, Refresh: true, Progress: os.Stderr})
+func (c *pullCommand) Run() error {
+	location, err := weights.Fetch(context.Background(), cmp.Or(c.Name, c.Model),
+		weights.FetchOptions{Revision: c.Revision, Refresh: true, Progress: os.Stderr})
 	if err != nil {
 		return err
 	}
