@@ -71,6 +71,13 @@ func TestCandidates(t *testing.T) {
 	}
 }
 
+func TestAPatternThatFitsEverywhereIsRefused(t *testing.T) {
+	_, err := compile(t, `{"pattern": "^[0-9 ]+$"}`).Root.Candidates(schema.NewText(strings.Repeat("1 ", 100_000)), schema.Options{})
+	if code(err) != schema.OverLimit {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestTyped(t *testing.T) {
 	for source, want := range map[string]bool{
 		`{"type": "number"}`: true, `{"format": "uuid"}`: true, `{"pattern": "^\\d+$"}`: true,

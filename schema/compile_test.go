@@ -42,6 +42,7 @@ var planCases = [][2]string{
 	{`{"type": ["string", "null"], "enum": ["a"]}`, "choice a"},
 	{`{"type": "string", "enum": ["a", "bb", 1, null], "maxLength": 1}`, "choice a"},
 	{`{"enum": [1, "1", 1.0]}`, `choice 1|"1"`},
+	{`{"enum": [100, 1e2, 1000E-1, 0.5, 5e-1, -0.5, 0, -0.0, 10]}`, "choice 100|0.5|-0.5|0|10"},
 	{`{"enum": ["null", null]}`, `choice? "null"`},
 	{`{"type": "null"}`, "choice null"},
 	{`{"type": ["boolean", "null"]}`, "noul? false|true"},
@@ -153,6 +154,9 @@ var refusals = []struct {
 	{referenceBomb(`{"properties": {"a": %s, "b": %[2]s}}`), schema.OverLimit, "/$defs/44", "written out"},
 	{referenceBomb(`{"allOf": [%s, %[2]s]}`), schema.OverLimit, "/$defs/44", "written out"},
 	{`{"allOf": [` + strings.Repeat(`{"anyOf": [{}, {}]},`, 60) + `{}]}`, schema.OverLimit, "/allOf/", "too much work"},
+	{`{"allOf": [` + strings.Repeat(`{"anyOf": [{}]},`, 20_000) + `{}]}`, schema.OverLimit, "/allOf/", "too much work"},
+	{`{"$defs": {"a": {"required": [` + strings.Repeat(`"a",`, 20_000) + `"a"]}}, "prefixItems": [` + strings.Repeat(`{"$ref": "#/$defs/a"},`, 500) + `{}]}`, schema.OverLimit, "/$defs/a", "too much work"},
+	{`{"pattern": "` + strings.Repeat(`[\\p{L}\\P{L}]`, 300) + `"}`, schema.UnsupportedSchema, "/pattern", "ranges"},
 }
 
 func TestRefusals(t *testing.T) {

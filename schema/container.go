@@ -17,6 +17,11 @@ func orAnything(rules []*rule, s shape) []*rule {
 }
 
 func (c *compiler) object(f Field, s shape, at place) *Field {
+	for _, part := range s.parts {
+		if !c.spend(part, len(part.properties)+len(part.required)) {
+			return nil
+		}
+	}
 	names, required, count := s.propertyNames()
 	if len(names) == 0 {
 		if entries := c.entries(f, s, at, count); entries != nil {

@@ -1,10 +1,12 @@
 package schema
 
 import (
+	"errors"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"deg/schema/pattern"
 	"deg/schema/value"
 )
 
@@ -19,69 +21,106 @@ const (
 
 // These bound the bytes read from each start, which keeps a scan linear in the text.
 const (
-	narrowReach = 2048
-	freeReach   = 256
+	narrowReach   = 2048
+	freeReach     = 256
+	fragmentReach = 64
 )
+
+// A scan may read maxScanBytes in all, and each span that it lists counts as spanCost more.
+const (
+	maxScanBytes = 1 << 26
+	spanCost     = 128
+)
+
+var errTooManySpans = errors.New("the pattern fits too many spans of this text; set a maxLength or make it stricter")
+
+// patternScan lists the matches of a field's pattern.
+type patternScan struct {
+	field   *Field
+	text    *Text
+	machine *pattern.Machine
+	narrow  bool
+	grade   edge
+	spans   []Span
+	read    int
+}
 
 // patternSpans lists the matches with the most natural edges that any match has. Only a required field gets a
 // piece of a word or number, since for another the truthful answer is that the value is absent.
-func (f *Field) patternSpans(t *Text) (spans []Span, err error) {
+func (f *Field) patternSpans(t *Text) ([]Span, error) {
 	worst := anyEdge
 	if f.MayBeAbsent() {
 		worst = scriptEdge
 	}
-	for grade := wordEdge; grade <= worst && len(spans) == 0 && err == nil; grade++ {
-		for i := 0; i < len(t.sources) && err == nil; i++ {
-			spans, err = f.appendMatches(spans, t, &t.sources[i], grade)
+	p := patternScan{field: f, text: t, machine: f.pattern.Machine(), narrow: f.pattern.Narrow()}
+	for ; p.grade <= worst && len(p.spans) == 0; p.grade++ {
+		p.read = 0
+		for i := range t.sources {
+			if err := p.scan(&t.sources[i]); err != nil {
+				return nil, err
+			}
 		}
 	}
-	return spans, err
+	return p.spans, p.machine.Err()
 }
 
-func (f *Field) appendMatches(spans []Span, t *Text, s *source, grade edge) ([]Span, error) {
-	machine, narrow, reach := f.pattern.Machine(), f.pattern.Narrow(), freeReach
-	if narrow {
-		reach = narrowReach
-	}
-	reach = min(max(reach, 2*f.MinLength), utf8.UTFMax*f.MaxLength)
-	// A match of a pattern such as ^\S+$ would otherwise be listed at every pair of edges within it.
-	const maxEnds = 16
-	var ends []int
+func (p *patternScan) scan(s *source) error {
 	for start, first := range s.content {
-		if _, alive := machine.Step(machine.Start(), first); !alive || gradeEdge(s.content, start) > grade ||
-			grade < anyEdge && unicode.IsSpace(first) {
+		if _, alive := p.machine.Step(p.machine.Start(), first); !alive || gradeEdge(s.content, start) > p.grade ||
+			p.grade < anyEdge && unicode.IsSpace(first) {
 			continue
 		}
-		stop := min(start+reach, len(s.content))
-		for stop < len(s.content) && !utf8.RuneStart(s.content[stop]) {
-			stop--
-		}
-		ends = ends[:0]
-		length, counted := 0, 0
-		err := machine.Prefixes(s.content[start:stop], func(size int) bool {
-			end := start + size
-			length, counted = length+utf8.RuneCountInString(s.content[start+counted:end]), size
-			if length >= f.MinLength && endsWell(s.content, end, grade, narrow) {
-				ends = append(ends[:min(len(ends), maxEnds-1)], end)
-			}
-			return length < f.MaxLength && (narrow || len(ends) == 0)
-		})
+		ends, err := p.ends(s.content, start)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		for _, end := range ends {
-			span, valid := f.Copy(t, s.toRendered(start), s.toRendered(end))
-			if last := len(spans) - 1; valid && !narrow && last >= 0 && spans[last].End == span.End {
-				// The earlier span only adds words before the match.
-				if start > 0 && endsWithSpace(s.content[:start]) || value.Unspaced(first) {
-					spans[last] = span
-				}
-			} else if valid {
-				spans = append(spans, span)
+			p.read += end - start + spanCost
+			span, valid := p.field.Copy(p.text, s.toRendered(start), s.toRendered(end))
+			switch last := len(p.spans) - 1; {
+			case !valid:
+			case p.narrow || last < 0 || p.spans[last].End != span.End:
+				p.spans = append(p.spans, span)
+			case endsWithSpace(s.content[:start]) || value.Unspaced(first):
+				p.spans[last] = span // the earlier span only adds words before the match
 			}
 		}
+		if p.read > maxScanBytes {
+			return errTooManySpans
+		}
 	}
-	return spans, machine.Err()
+	return nil
+}
+
+func (p *patternScan) reach() int {
+	reach := freeReach
+	if p.grade == anyEdge {
+		reach = fragmentReach
+	} else if p.narrow {
+		reach = narrowReach
+	}
+	return min(max(reach, 2*p.field.MinLength), utf8.UTFMax*p.field.MaxLength)
+}
+
+// ends lists where matches from start end: the first for free text, and otherwise the first few and the last.
+func (p *patternScan) ends(content string, start int) (ends []int, err error) {
+	const maxEnds = 16
+	stop := min(start+p.reach(), len(content))
+	for stop < len(content) && !utf8.RuneStart(content[stop]) {
+		stop--
+	}
+	length, counted := 0, start
+	read, err := p.machine.Prefixes(content[start:stop], func(size int) bool {
+		const gradingCost = 8
+		end := start + size
+		length, counted, p.read = length+utf8.RuneCountInString(content[counted:end]), end, p.read+gradingCost
+		if length >= p.field.MinLength && endsWell(content, end, p.grade, p.narrow) {
+			ends = append(ends[:min(len(ends), maxEnds-1)], end)
+		}
+		return length < p.field.MaxLength && (p.narrow || len(ends) == 0)
+	})
+	p.read += read
+	return ends, err
 }
 
 func endsWithSpace(s string) bool {

@@ -385,7 +385,7 @@ func (d *reader) flag(n *jsontree.Node) bool {
 func (d *reader) number(n *jsontree.Node) *big.Rat {
 	exact := n.Rat()
 	if exact == nil {
-		d.fail(InvalidSchema, n, "%s must be a number of at most 1,000 digits", n.Key)
+		d.fail(InvalidSchema, n, "%s must be a number, with at most 1,000 digits and an exponent within 400", n.Key)
 		return big.NewRat(1, 1)
 	}
 	return exact

@@ -50,10 +50,13 @@ func (c *compiler) listValues(set *optionSet, s shape) {
 		set.description = cmp.Or(set.description, describe(s.ownParts()))
 	}
 	if values != nil && set.seen == nil {
-		set.seen = make(map[string]bool, len(values))
+		set.seen = make(map[string]bool, min(len(values), c.Options))
 	}
 	for _, v := range values {
-		if len(set.options) > c.Options || v.Kind == jsontree.Null || !c.admits(s, v) {
+		if len(set.options) > c.Options || c.err != nil {
+			return
+		}
+		if v.Kind == jsontree.Null || !c.admits(s, v) {
 			continue
 		}
 		if identity := v.Identity(); !set.seen[identity] {
@@ -67,16 +70,14 @@ func (c *compiler) listValues(set *optionSet, s shape) {
 // admits checks a listed value against a shape. Its parts already hold what $ref, allOf and anyOf ask for.
 func (c *compiler) admits(s shape, v *jsontree.Node) bool {
 	for _, part := range s.parts {
-		own := *part
-		own.ref, own.allOf, own.anyOf = nil, nil, nil
-		work := 1 + sizeOf(own.not, own.when, own.then, own.orElse)
-		if own.oneOfByValue == nil {
-			work += sizeOf(own.oneOf...)
+		work := 1 + sizeOf(part.not, part.when, part.then, part.orElse)
+		if part.oneOfByValue == nil {
+			work += sizeOf(part.oneOf...)
 		}
 		if len(v.Children) > 0 {
 			work = part.size + len(v.JSON())
 		}
-		if !c.spend(part, work+len(v.Text)/bytesPerWork) || !c.checker.passes(&own, v) {
+		if !c.spend(part, work+len(v.Text)/bytesPerWork) || c.checker.checkOwn(part, v) != "" {
 			return false
 		}
 	}

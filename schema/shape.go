@@ -46,6 +46,7 @@ func (c *compiler) expand(shapes []shape, s shape, rules []*rule, open [][]*rule
 	if !c.spend(rules[0], 32+len(s.parts)+len(open)) {
 		return shapes
 	}
+	open = slices.Clip(open)
 	for _, part := range s.parts[known:] {
 		if s.types &= part.types; s.types == 0 {
 			c.impossible(part, "it allows no type")
@@ -53,7 +54,7 @@ func (c *compiler) expand(shapes []shape, s shape, rules []*rule, open [][]*rule
 		}
 		for _, alternatives := range [][]*rule{part.anyOf, part.oneOf} {
 			if alternatives != nil {
-				open = append(slices.Clip(open), alternatives)
+				open = append(open, alternatives)
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -38,10 +39,22 @@ func (c *checker) all(rules []*rule, v *jsontree.Node) string {
 
 func (c *checker) passes(r *rule, v *jsontree.Node) bool { return c.check(r, v) == "" }
 
-func (c *checker) check(r *rule, v *jsontree.Node) (keyword string) {
-	switch {
-	case r == nil:
+func (c *checker) check(r *rule, v *jsontree.Node) string {
+	if r == nil {
 		return ""
+	}
+	if keyword := c.checkOwn(r, v); keyword != "" {
+		return keyword
+	}
+	if r.anyOf != nil && !slices.ContainsFunc(r.anyOf, func(branch *rule) bool { return c.passes(branch, v) }) {
+		return "anyOf"
+	}
+	return cmp.Or(c.check(r.ref, v), c.all(r.allOf, v))
+}
+
+// checkOwn leaves out $ref, allOf and anyOf.
+func (c *checker) checkOwn(r *rule, v *jsontree.Node) (keyword string) {
+	switch {
 	case !r.types.holds(v):
 		return "type"
 	case r.enum != nil && !r.enum.has[v.Identity()]:
@@ -56,7 +69,7 @@ func (c *checker) check(r *rule, v *jsontree.Node) (keyword string) {
 		keyword = c.checkObject(r, v)
 	}
 	if keyword == "" {
-		keyword = c.checkCombinations(r, v)
+		keyword = c.checkConditions(r, v)
 	}
 	return keyword
 }
@@ -79,16 +92,8 @@ func isWhole(number *jsontree.Node) bool {
 	return exact != nil && exact.IsInt()
 }
 
-func (c *checker) checkCombinations(r *rule, v *jsontree.Node) string {
-	if keyword := c.check(r.ref, v); keyword != "" {
-		return keyword
-	}
-	if keyword := c.all(r.allOf, v); keyword != "" {
-		return keyword
-	}
+func (c *checker) checkConditions(r *rule, v *jsontree.Node) string {
 	switch {
-	case r.anyOf != nil && !slices.ContainsFunc(r.anyOf, func(branch *rule) bool { return c.passes(branch, v) }):
-		return "anyOf"
 	case r.oneOf != nil && !c.passesOne(r, v):
 		return "oneOf"
 	case r.not != nil && c.passes(r.not, v):

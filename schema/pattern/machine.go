@@ -89,23 +89,23 @@ func (m *Machine) Accepts(s State) bool {
 }
 
 // Prefixes calls visit with the length in bytes of each non-empty prefix of s that matches, shortest first, until
-// visit returns false. It must not call the machine.
-func (m *Machine) Prefixes(s string, visit func(length int) bool) error {
+// visit returns false. It must not call the machine. Prefixes returns how many bytes it read.
+func (m *Machine) Prefixes(s string, visit func(length int) bool) (read int, err error) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	state := m.start
 	for at, r := range s {
 		if at > 0 && m.states[state].accepts && !visit(at) {
-			return nil
+			return at, nil
 		}
 		if state = m.step(state, m.pattern.letters.class(r)); state == dead {
-			return m.err()
+			return at, m.err()
 		}
 	}
 	if s != "" && m.states[state].accepts {
 		visit(len(s))
 	}
-	return nil
+	return len(s), nil
 }
 
 // Shortest returns the fewest further code points that lead to a match, or Unreachable.

@@ -169,11 +169,16 @@ func (p *parser) atom() *node {
 }
 
 func (p *parser) leaf(s set) *node {
+	p.countRanges(s)
+	p.pattern.sets = append(p.pattern.sets, s)
+	return &node{op: opSet, set: s}
+}
+
+func (p *parser) countRanges(s set) set {
 	if p.ranges += len(s); p.ranges > maxRanges {
 		p.fail("it has too many character ranges; use fewer Unicode classes")
 	}
-	p.pattern.sets = append(p.pattern.sets, s)
-	return &node{op: opSet, set: s}
+	return s
 }
 
 func (p *parser) boundary(negated bool) *node {
@@ -225,18 +230,15 @@ func (p *parser) class() set {
 	negated := p.take("^")
 	var members set
 	for !p.take("]") && p.err == nil {
-		first := p.character()
+		first := p.countRanges(p.character())
 		if strings.HasPrefix(p.rest, "-]") || !p.take("-") {
 			members = append(members, first...)
-		} else if last := p.character(); !isSingle(first) || !isSingle(last) {
+		} else if last := p.countRanges(p.character()); !isSingle(first) || !isSingle(last) {
 			members = append(append(append(members, first...), last...), interval{'-', '-'})
 		} else if first[0].low <= last[0].low {
 			members = append(members, interval{first[0].low, last[0].low})
 		} else {
 			p.fail("a range is out of order")
-		}
-		if len(members) > maxRanges {
-			p.fail("a class has too many ranges")
 		}
 	}
 	if negated {

@@ -60,7 +60,7 @@ func Join(pointer, key string) string { return pointer + "/" + pointerEscaper.Re
 // Bounds on a number's literal, so that exact arithmetic on it stays cheap.
 const (
 	maxLiteral  = 1000
-	maxExponent = 1000
+	maxExponent = 400
 )
 
 // Rat returns the exact value of a number. It is nil for other kinds and for numbers too long to compute with.
@@ -92,13 +92,31 @@ func (n *Node) appendTo(out []byte, canonical bool) []byte {
 	case Array, Object:
 		return n.appendChildren(out, canonical)
 	default:
-		if canonical {
-			if exact := n.Rat(); exact != nil {
-				return append(out, exact.RatString()...)
-			}
+		if canonical && n.Kind == Number {
+			return appendCanonical(out, n.Text)
 		}
 		return append(out, n.Text...)
 	}
+}
+
+// appendCanonical writes a number as its significant digits and a power of ten.
+func appendCanonical(out []byte, literal string) []byte {
+	mantissa, power, scaled := strings.Cut(strings.ToLower(literal), "e")
+	exponent, err := strconv.ParseInt(power, 10, 32)
+	if scaled && err != nil {
+		return append(out, literal...)
+	}
+	whole, fraction, _ := strings.Cut(mantissa, ".")
+	digits := strings.TrimLeft(whole+fraction, "-0")
+	significant := strings.TrimRight(digits, "0")
+	if significant == "" {
+		return append(out, '0')
+	}
+	if literal[0] == '-' {
+		out = append(out, '-')
+	}
+	out = append(append(out, significant...), 'e')
+	return strconv.AppendInt(out, exponent+int64(len(digits)-len(significant)-len(fraction)), 10)
 }
 
 func (n *Node) appendChildren(out []byte, canonical bool) []byte {
