@@ -18,6 +18,7 @@ type commands struct {
 	Fill  fillCommand  `cmd:"" help:"Fill a schema from a text and print the value."`
 	Plan  planCommand  `cmd:"" help:"Print each field's pointer and mode, without loading a model."`
 	Pull  pullCommand  `cmd:"" help:"Download a model, or update and verify a downloaded one."`
+	Serve serveCommand `cmd:"" help:"Serve a model over HTTP."`
 	Check checkCommand `cmd:"" help:"Check the device's kernels and the whole model against the reference."`
 }
 
