@@ -26,8 +26,8 @@ type fillCommand struct {
 }
 
 type optionFlags struct {
-	Temperature   float64 `help:"Above 0, generated fields are sampled and not greedy. At most 2."`
-	Seed          int64   `help:"The seed for sampling."`
+	Temperature   float64 `placeholder:"T" help:"Above 0, generated fields are sampled and not greedy. At most 2."`
+	Seed          int64   `placeholder:"N" help:"The seed for sampling."`
 	DateOrder     string  `placeholder:"ORDER" help:"How to read a date such as 01/02/2024: DMY, MDY or YMD."`
 	DecimalMark   string  `placeholder:"MARK" help:"How to read a number such as 1.234: . or ,"`
 	DefaultOffset string  `placeholder:"OFFSET" help:"The UTC offset of a time written without one, such as Z or +02:00."`

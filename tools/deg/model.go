@@ -9,7 +9,7 @@ import (
 // checkpointFlags name a checkpoint.
 type checkpointFlags struct {
 	Model    string `short:"m" default:"${latest}" help:"A Hugging Face name or a folder. The default, ${latest}, is ${latest_repository}."`
-	Revision string `help:"A branch, tag or commit of a Hugging Face model."`
+	Revision string `placeholder:"REV" help:"A branch, tag or commit of a Hugging Face model."`
 }
 
 // modelFlags name a checkpoint and where it runs.
