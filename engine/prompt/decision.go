@@ -148,7 +148,7 @@ func (p *Prompter) lettered(kind *Deciding, f *schema.Field, subject string, out
 	}
 	asking := kind.Asking
 	asking.Asked, asking.Described = "{description}", "{description}"
-	d.Prompt, err = p.Render(kind.Lettered, "question", p.question(&asking, f, subject), "noun", noun,
+	d.Prompt, err = p.ask(kind.Lettered, &asking, f, subject, "noun", noun,
 		"options", strings.Join(lines, p.Letters.Separator), "labels", strings.Join(labels, ", "))
 	return d, err
 }
@@ -174,6 +174,6 @@ func (p *Prompter) spelled(kind *Deciding, f *schema.Field, subject string, outc
 	if kind.Listing != "" && len(outcomes) <= kind.ListingMost {
 		template = kind.Listing
 	}
-	d.Prompt, err = p.Render(template, "question", p.question(&kind.Asking, &asked, subject), "options", strings.Join(listed, ", "))
+	d.Prompt, err = p.ask(template, &kind.Asking, &asked, subject, "options", strings.Join(listed, ", "))
 	return d, err
 }

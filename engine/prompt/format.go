@@ -49,7 +49,10 @@ type Asking struct {
 	Named     string `json:"named"`
 	// Unnamed serves a field with neither.
 	Unnamed string `json:"unnamed"`
+	// Prompt has the {question} and may have an {opening}: Opening, which starts the answer with the field's {name},
+	// unless the description is a question or there is no name.
 	Prompt  string `json:"prompt"`
+	Opening string `json:"opening"`
 }
 
 // Deciding is one kind of decision.

@@ -81,32 +81,33 @@ func (p *Prompter) ContextTokens(text string) ([]int32, error) {
 	return p.Render(p.Context, "context", text)
 }
 
-// question words what a field asks, of a list's row if there is a subject.
-func (p *Prompter) question(a *Asking, f *schema.Field, subject string) string {
-	description, template := strings.TrimSpace(f.Description), a.Described
+// ask renders one of a field's prompts, narrowed to a list's row if there is a subject.
+func (p *Prompter) ask(prompt string, a *Asking, f *schema.Field, subject string, pairs ...string) ([]int32, error) {
+	name, description := strings.TrimSpace(f.Name), strings.TrimSpace(f.Description)
+	template, opening := a.Described, a.Opening
 	switch {
-	case description == "" && strings.TrimSpace(f.Name) == "":
-		template = cmp.Or(a.Unnamed, "What is the answer?")
+	case description == "" && name == "":
+		template, opening = cmp.Or(a.Unnamed, "What is the answer?"), ""
 	case description == "":
 		template = a.Named
-	case strings.Contains(description, "?"):
-		template = a.Asked
+	case strings.Contains(description, "?") || name == "":
+		template, opening = a.Asked, ""
 	}
-	question := expand(template, "name", f.Name, "description", description)
-	if subject == "" {
-		return question
+	question := expand(template, "name", name, "description", description)
+	if subject != "" {
+		question = expand(p.About, "subject", subject, "question", question)
 	}
-	return expand(p.About, "subject", subject, "question", question)
+	return p.Render(prompt, append(pairs, "question", question, "opening", expand(opening, "name", name))...)
 }
 
 // Ask gives the prompt after which a field's span follows.
 func (p *Prompter) Ask(a *Asking, f *schema.Field, subject string) ([]int32, error) {
-	return p.Render(a.Prompt, "question", p.question(a, f, subject))
+	return p.ask(a.Prompt, a, f, subject)
 }
 
 // Write gives the prompt after which a field's text is generated.
 func (p *Prompter) Write(f *schema.Field, subject string, answers []string) ([]int32, error) {
-	return p.Render(p.Generate.Prompt, "question", p.question(&p.Generate.Asking, f, subject), "answers", strings.Join(answers, ""))
+	return p.ask(p.Generate.Prompt, &p.Generate.Asking, f, subject, "answers", strings.Join(answers, ""))
 }
 
 // AnswerLine words an answer for Write.
