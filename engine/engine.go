@@ -22,6 +22,8 @@ type Config struct {
 	Model, Revision string
 	// Device is "cpu", "cpu:avx2", "cpu:avx512", "reference", "cuda", or GPUs by number: "cuda:1", "cuda:0,1".
 	Device string
+	// Own, unless nil, is used in place of Device, and is not checked against the reference.
+	Own kernels.Device
 	// Threads is for the CPU. The default follows the container's CPU quota.
 	Threads int
 	// Format is a prompt format's name or file. The default follows the checkpoint.
@@ -98,6 +100,9 @@ func Open(ctx context.Context, c Config) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
+	if c.Own != nil {
+		devices = []kernels.Device{c.Own}
+	}
 	s, err := openSource(ctx, c)
 	if err != nil {
 		return nil, err
@@ -136,7 +141,10 @@ func start(s source, devices []kernels.Device, c Config) (*Engine, error) {
 	for i, device := range devices {
 		e.info.Devices = append(e.info.Devices, device.Name())
 		loading.Go(func() (err error) {
-			if err = selfTest(device, s.program); err == nil {
+			if c.Own == nil {
+				err = selfTest(device, s.program)
+			}
+			if err == nil {
 				runners[i], err = device.Load(s.program, capacity)
 			}
 			return err

@@ -25,6 +25,8 @@ type Error struct {
 	// Pointer is a JSON pointer into the schema for errors of Compile, into the options for BadOption, and into
 	// the value otherwise.
 	Pointer string `json:"pointer"`
+	// TooLong marks an OverLimit for the length of one text, as against the size of the whole request.
+	TooLong bool `json:"-"`
 }
 
 func (e *Error) Error() string {

@@ -21,7 +21,7 @@ const searchTokens, tokensPerRow = 24, 16
 
 func (j *Job) checkBranch(f *schema.Field, tokens int) error {
 	if tokens > j.room {
-		return overLimit(f.Pointer, "the field's description, options and answer take up to %d tokens, which exceeds the token limit of %d", tokens, j.room)
+		return tooLong(f.Pointer, "the field's description, options and answer take up to %d tokens, which exceeds the token limit of %d", tokens, j.room)
 	}
 	return nil
 }

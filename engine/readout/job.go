@@ -65,6 +65,10 @@ func overLimit(pointer, format string, args ...any) error {
 	return &schema.Error{Code: schema.OverLimit, Pointer: pointer, Message: fmt.Sprintf(format, args...)}
 }
 
+func tooLong(pointer, format string, args ...any) error {
+	return &schema.Error{Code: schema.OverLimit, Pointer: pointer, Message: fmt.Sprintf(format, args...), TooLong: true}
+}
+
 // Prepare tokenises a request and estimates its cost, refusing what is past a limit.
 func (r *Reader) Prepare(text *schema.Text, plan *schema.Plan, options schema.Options) (*Job, error) {
 	j := &Job{Reader: r, text: text, plan: plan, options: options}

@@ -26,7 +26,7 @@ func (j *Job) cutWindows() error {
 	}
 	frame, err := j.ContextTokens("")
 	if j.Cost.ContextTokens = max(0, len(whole)-len(frame)); j.Cost.ContextTokens > j.limits.ContextTokens {
-		return overLimit("", "the context has %d tokens, which exceeds the token limit of %d", j.Cost.ContextTokens, j.limits.ContextTokens)
+		return tooLong("", "the context has %d tokens, which exceeds the token limit of %d", j.Cost.ContextTokens, j.limits.ContextTokens)
 	}
 	if err != nil || len(whole) <= j.reach {
 		j.windows = []*window{{tokens: whole, to: len(text), ownTo: len(text)}}
