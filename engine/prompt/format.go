@@ -50,9 +50,10 @@ type Asking struct {
 	// Unnamed serves a field with neither.
 	Unnamed string `json:"unnamed"`
 	// Prompt has the {question} and may have an {opening}: Opening, which starts the answer with the field's {name},
-	// unless the description is a question or there is no name.
-	Prompt  string `json:"prompt"`
-	Opening string `json:"opening"`
+	// or AskedOpening if the description is a question or there is no name.
+	Prompt       string `json:"prompt"`
+	Opening      string `json:"opening"`
+	AskedOpening string `json:"asked_opening"`
 }
 
 // Deciding is one kind of decision.
@@ -100,8 +101,6 @@ type Pointing struct {
 	Nothing []string `json:"nothing"`
 	// Starts is how many of the likeliest beginnings are followed up.
 	Starts int `json:"starts"`
-	// TokenBonus offsets a model's leaning towards short spans.
-	TokenBonus float64 `json:"token_bonus"`
 	// Presence gives the log-odds that there is a value, and More that a list has another row.
 	Presence Odds `json:"presence"`
 	More     Odds `json:"more"`

@@ -87,11 +87,11 @@ func (p *Prompter) ask(prompt string, a *Asking, f *schema.Field, subject string
 	template, opening := a.Described, a.Opening
 	switch {
 	case description == "" && name == "":
-		template, opening = cmp.Or(a.Unnamed, "What is the answer?"), ""
+		template, opening = cmp.Or(a.Unnamed, "What is the answer?"), a.AskedOpening
 	case description == "":
 		template = a.Named
 	case strings.Contains(description, "?") || name == "":
-		template, opening = a.Asked, ""
+		template, opening = a.Asked, a.AskedOpening
 	}
 	question := expand(template, "name", name, "description", description)
 	if subject != "" {

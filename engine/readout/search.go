@@ -147,7 +147,7 @@ func (s *search) fork(node *scheduler.Node, here *lead, given []int32) fork {
 func (s *search) open(f fork) []*lead {
 	scores := f.read.Scores[len(f.read.Scores)-len(f.leads):]
 	for i, l := range f.leads {
-		l.score = f.here.score + min(0, float64(scores[i])+s.how.TokenBonus)
+		l.score = f.here.score + float64(scores[i])
 	}
 	return f.leads
 }
