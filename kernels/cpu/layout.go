@@ -33,6 +33,8 @@ var (
 )
 
 // rowBlock is one block of one row of activations. They are stored as [tile][block][row of the tile].
+//
+//nolint:unused // the assembly reads the fields
 type rowBlock struct {
 	steps       [blockSteps]uint32
 	halfOffsets [2][2]int16 // what the 16-bit sums start from
@@ -58,7 +60,7 @@ type productArgs struct {
 }
 
 // residual tells the assembly the middle one of the three epilogues.
-const residual = kernels.Residual
+const residual = kernels.Residual //nolint:unused // see above
 
 // halfArgs and halfJob describe products with float16 memory. Strides and offsets are in bytes.
 type halfArgs struct {
