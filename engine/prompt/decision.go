@@ -158,10 +158,14 @@ func (p *Prompter) spelled(kind *Deciding, f *schema.Field, subject string, outc
 	asked := *f
 	asked.Description = takeLegend(f.Description, outcomes)
 	var listed []string
+	meanings := ""
 	for _, o := range outcomes {
 		template := kind.Answer
 		if o.description != "" {
 			template = kind.Glossed
+			if !strings.Contains(template, "{description") { // the question then has to say what the outcome means
+				meanings += " " + o.label + ": " + strings.TrimRight(o.description, ".") + "."
+			}
 		}
 		pairs := []string{"option", words(o.label), "description", strings.TrimRight(o.description, ".")}
 		tokens, err := p.Render(template, pairs...)
@@ -174,6 +178,7 @@ func (p *Prompter) spelled(kind *Deciding, f *schema.Field, subject string, outc
 	if kind.Listing != "" && len(outcomes) <= kind.ListingMost {
 		template = kind.Listing
 	}
-	d.Prompt, err = p.ask(template, &kind.Asking, &asked, subject, "options", strings.Join(listed, ", "))
+	template = strings.Replace(template, "{question}", "{question}{meanings}", 1)
+	d.Prompt, err = p.ask(template, &kind.Asking, &asked, subject, "options", strings.Join(listed, ", "), "meanings", meanings)
 	return d, err
 }

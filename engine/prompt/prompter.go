@@ -110,7 +110,7 @@ func (p *Prompter) Write(f *schema.Field, subject string, answers []string) ([]i
 	return p.ask(p.Generate.Prompt, &p.Generate.Asking, f, subject, "answers", strings.Join(answers, ""))
 }
 
-// AnswerLine words an answer for Write.
+// AnswerLine words an answer for Write. A field with no name goes by its description.
 func (p *Prompter) AnswerLine(f *schema.Field, value string) string {
-	return expand(p.Generate.Answer, "name", f.Name, "value", value)
+	return expand(p.Generate.Answer, "name", cmp.Or(strings.TrimSpace(f.Name), f.Description), "value", value)
 }

@@ -58,7 +58,11 @@ func (j *Job) answerLines(lines []string, f *schema.Field, answer *schema.Answer
 		}
 	default:
 		for _, picked := range answer.Picked {
-			values = append(values, f.Options[picked].Label)
+			option := f.Options[picked]
+			if f.Mode == schema.Score && option.Description != "" { // a level's number says little alone
+				option.Label += " (" + option.Description + ")"
+			}
+			values = append(values, option.Label)
 		}
 		for i, child := range answer.Children {
 			lines = j.answerLines(lines, f.Fields[i], child, rows)
