@@ -2,32 +2,38 @@ package main
 
 import (
 	"context"
-	"net"
+	"log/slog"
 	"os"
 	"runtime"
-	"strconv"
 
 	"deg/engine"
 	"deg/server"
 )
 
 type serveCommand struct {
-	checkpointFlags
-	Device  string `default:"cpu" help:"The device."`
-	Threads int    `help:"CPU threads."`
-	Host    string `default:"127.0.0.1" help:"The address to listen on."`
-	Port    int    `default:"8790" help:"The port to listen on."`
+	engineFlags
+	server.Config
+	CacheMiB  uint32     `group:"Server" name:"cache-mib" default:"256" help:"Device memory for contexts that may come again. 0 keeps none."`
+	LogLevel  slog.Level `group:"Server" default:"info" help:"debug, info, warn or error. From warn up, requests are not logged."`
+	LogFormat string     `group:"Server" default:"json" enum:"json,text" help:"One of ${enum}."`
 }
 
 func (c *serveCommand) Run(ctx context.Context) error {
-	e, err := engine.Open(ctx, engine.Config{Model: c.Model, Revision: c.Revision, Device: c.Device, Threads: c.Threads, Progress: os.Stderr})
+	options := &slog.HandlerOptions{Level: c.LogLevel}
+	var handler slog.Handler = slog.NewJSONHandler(os.Stderr, options)
+	if c.LogFormat == "text" {
+		handler = slog.NewTextHandler(os.Stderr, options)
+	}
+	s, err := server.Listen(c.Config, slog.New(handler))
 	if err != nil {
 		return err
 	}
-	runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2)
-	listener, err := net.Listen("tcp", net.JoinHostPort(c.Host, strconv.Itoa(c.Port)))
-	if err != nil {
-		return err
-	}
-	return server.Serve(ctx, listener, e)
+	return s.Serve(ctx, c.Model, func(ctx context.Context, observe func(engine.PassStats)) (server.Engine, error) {
+		config := c.config()
+		config.CacheBytes, config.Observe = int64(c.CacheMiB)<<20, observe
+		loaded, err := engine.Open(ctx, config)
+		// The CPU kernels' threads spin while they work, and would leave none for the network.
+		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2)
+		return loaded, err
+	})
 }
