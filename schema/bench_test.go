@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"deg/schema"
+	"deg/schema/schematest"
 )
 
 func BenchmarkCompile(b *testing.B) {
@@ -13,7 +14,7 @@ func BenchmarkCompile(b *testing.B) {
 		{"fields=10", flatSchema(10)}, {"fields=100", flatSchema(100)}, {"fields=1000", flatSchema(1000)},
 		{"maxLength=10", `{"x-generate": true, "pattern": "^[a-z ]+$", "maxLength": 10}`},
 		{"maxLength=1000000", `{"x-generate": true, "pattern": "^[a-z ]+$", "maxLength": 1000000}`},
-		{"zod", string(exports(b)["Order"])},
+		{"zod", string(schematest.Exports(b)["Order"])},
 		{"refused/bomb", referenceBomb(`{"properties": {"a": %s, "b": %[2]s}}`)},
 		{"refused/cycle", `{"properties": {"a": {"$ref": "#"}}}`},
 		{"refused/alternatives", `{"allOf": [` + strings.Repeat(`{"anyOf": [{}, {}]},`, 60) + `{}]}`},
@@ -33,7 +34,7 @@ func BenchmarkCompile(b *testing.B) {
 func BenchmarkCandidates(b *testing.B) {
 	fields := compile(b, flatSchema(100)).Fields()
 	for _, size := range []int{10_000, 100_000} {
-		content := strings.Repeat(everyKind, size/len(everyKind))
+		content := strings.Repeat(schematest.EveryKind, size/len(schematest.EveryKind))
 		b.Run(fmt.Sprint("bytes=", size), func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
@@ -51,7 +52,7 @@ func BenchmarkCandidates(b *testing.B) {
 func BenchmarkAssemble(b *testing.B) {
 	plan := compile(b, `{"uniqueItems": true, "items": `+flatSchema(5)+`}`)
 	for _, rows := range []int{1, 100, 1000} {
-		text, list := schema.NewText(strings.Repeat(everyKind, rows)), of()
+		text, list := schema.NewText(strings.Repeat(schematest.EveryKind, rows)), of()
 		for answers := newStandIn(b, 1, text, schema.Options{}); len(list.Children) < rows; {
 			list.Children = append(list.Children, answers.answer(plan.Root.Item))
 		}

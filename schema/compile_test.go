@@ -1,14 +1,13 @@
 package schema_test
 
 import (
-	"encoding/json"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
 
 	"deg/schema"
+	"deg/schema/schematest"
 )
 
 // outline writes a plan's fields as "pointer mode", with ? for nullable, ~ for optional, and the kind or options.
@@ -226,20 +225,6 @@ func TestHash(t *testing.T) {
 	}
 }
 
-func exports(t testing.TB) map[string]json.RawMessage {
-	schemas := map[string]json.RawMessage{}
-	for _, library := range []string{"pydantic", "zod"} {
-		content, err := os.ReadFile("testdata/exports/" + library + ".json")
-		if err != nil {
-			t.Fatal(err)
-		}
-		if err := json.Unmarshal(content, &schemas); err != nil {
-			t.Fatal(err)
-		}
-	}
-	return schemas
-}
-
 func TestExportedSchemas(t *testing.T) {
 	order := []string{"/count extract integer", "/stars score 1|2|3|4|5", "/contact extract email", "/link extract~ uri", "/status choice? open|closed",
 		"/local extract? date-time", "/tags labels gift|rush", "/size/1 extract", "/stock/* extract number", "/payment union card", "/both/b noul", "/reply generate"}
@@ -250,14 +235,14 @@ func TestExportedSchemas(t *testing.T) {
 		"Names":   {"/* extract"},
 		"Order":   order, "OrderInput": order, "OrderDraft7": order,
 	}
-	for name, source := range exports(t) {
+	for name, source := range schematest.Exports(t) {
 		plan := compile(t, string(source))
 		for _, line := range want[name] {
 			if !strings.Contains(outline(plan), line) {
 				t.Errorf("%s lacks %q: %s", name, line, outline(plan))
 			}
 		}
-		if valid, err := fillMany(t, source, plan, schema.NewText(everyKind), schema.Options{}, 20); valid < 20 {
+		if valid, err := fillMany(t, source, plan, schema.NewText(schematest.EveryKind), schema.Options{}, 20); valid < 20 {
 			t.Errorf("%s is filled %d times of 20: %v", name, valid, err)
 		}
 	}
@@ -280,6 +265,6 @@ func FuzzCompile(f *testing.F) {
 			}
 			return
 		}
-		_, _ = fillMany(t, []byte(source), plan, schema.NewText(everyKind), schema.Options{}, 2)
+		_, _ = fillMany(t, []byte(source), plan, schema.NewText(schematest.EveryKind), schema.Options{}, 2)
 	})
 }

@@ -1,17 +1,11 @@
 package schema_test
 
 import (
-	"bytes"
 	"errors"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/dlclark/regexp2"
-	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"deg/schema"
 )
@@ -102,48 +96,4 @@ func compile(t testing.TB, source string) *schema.Plan {
 		t.Fatalf("%s: %v", source, err)
 	}
 	return plan
-}
-
-type ecmaScript struct{ *regexp2.Regexp }
-
-func (e ecmaScript) MatchString(s string) bool {
-	matches, err := e.Regexp.MatchString(s)
-	return matches && err == nil
-}
-
-// validator builds the independent check, with formats asserted.
-func validator(source []byte) (*jsonschema.Schema, error) {
-	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(source))
-	if err != nil {
-		return nil, err
-	}
-	compiler := jsonschema.NewCompiler()
-	compiler.AssertFormat()
-	compiler.UseLoader(jsonschema.SchemeURLLoader{})
-	compiler.UseRegexpEngine(func(source string) (jsonschema.Regexp, error) {
-		expression, err := regexp2.Compile(source, regexp2.ECMAScript)
-		return ecmaScript{expression}, err
-	})
-	if err := compiler.AddResource("test:///schema.json", document); err != nil {
-		return nil, err
-	}
-	return compiler.Compile("test:///schema.json")
-}
-
-func validate(check *jsonschema.Schema, value []byte) error {
-	instance, err := jsonschema.UnmarshalJSON(bytes.NewReader(value))
-	if err != nil {
-		return err
-	}
-	return check.Validate(instance)
-}
-
-// outsideData reads a public data set that is not part of the project.
-func outsideData(t *testing.T, name string) []byte {
-	t.Helper()
-	content, err := os.ReadFile(filepath.Join("..", "..", "shared", "data", name))
-	if err != nil {
-		t.Skipf("the outside data set %s is not here", name)
-	}
-	return content
 }
