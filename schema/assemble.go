@@ -174,7 +174,7 @@ func (a *assembler) decide(p *part, answer *Answer) {
 	if len(answer.Probabilities) == 0 && picked < len(raw) {
 		raw[picked] = 1
 	}
-	probabilities := RoundProbabilities(raw)
+	probabilities := f.roundOutcomes(raw)
 	for i, probability := range probabilities {
 		p.Probabilities = append(p.Probabilities, Probability{f.outcomeKey(i), probability})
 	}

@@ -51,7 +51,6 @@ func (l Limits) Compile(raw []byte) (*Plan, error) {
 	case root == nil:
 		return nil, errorAt(InvalidSchema, c.contradiction.source.Pointer(), "no value can satisfy this schema: %s", c.reason)
 	}
-	root.Name = cmp.Or(root.Name, "value")
 	if !d.checksLater {
 		document = null
 	}

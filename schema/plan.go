@@ -41,7 +41,7 @@ type Field struct {
 	// Key is the field's name in its Object.
 	Key  string
 	Mode Mode
-	// Name is the field's title, or its name and path put into words: "order id".
+	// Name is the field's title, or its name and path put into words: "order id". A root with no title has none.
 	Name string
 	// Description is the schema's own wording, and may be empty.
 	Description string

@@ -34,6 +34,22 @@ func round(probability float64) float64 {
 	return math.Round(min(probability, 1)*probabilityUnits) / probabilityUnits
 }
 
+// roundOutcomes rounds in the order of the keys, so that the schema's order settles no tie.
+func (f *Field) roundOutcomes(raw []float64) []float64 {
+	order, sorted := make([]int, len(raw)), make([]float64, len(raw))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(f.outcomeKey(a), f.outcomeKey(b)) })
+	for place, i := range order {
+		sorted[place] = raw[i]
+	}
+	for place, rounded := range RoundProbabilities(sorted) {
+		sorted[order[place]] = rounded
+	}
+	return sorted
+}
+
 // RoundProbabilities scales a distribution to six decimals that sum to 1, by largest remainder. An outcome that
 // was the only most probable one stays so.
 func RoundProbabilities(probabilities []float64) []float64 {
