@@ -64,6 +64,12 @@ func New(format *Format, t *tokenizer.Tokenizer) (*Prompter, error) {
 			err = fmt.Errorf("the prompt format %s has no way to end a span in this model's vocabulary", format.Name)
 		}
 	}
+	for _, prompt := range []string{format.Choice.Prompt, format.Choice.Lettered, format.Extract.Prompt, format.Generate.Prompt} {
+		render(prompt) // a missing control token should stop the start, not each request
+	}
+	if err == nil && (format.Reach < 64 || min(format.Extract.Starts, format.List.Starts) < 1) {
+		err = fmt.Errorf("the prompt format %s needs a reach of 64 or more, and starts of 1 or more", format.Name)
+	}
 	for i := 0; i < 27*26 && len(p.labels) < format.Letters.Most; i++ {
 		text := string(rune('A' + i%26))
 		if i >= 26 {

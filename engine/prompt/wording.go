@@ -35,12 +35,17 @@ func words(label string) string {
 func takeLegend(description string, outcomes []outcome) string {
 	type entry struct{ outcome, from, gloss int }
 	var entries []entry
+	longestFirst, claimed := make([]int, len(outcomes)), map[int]bool{}
 	for i, o := range outcomes {
-		if o.description != "" {
+		if longestFirst[i] = i; o.description != "" {
 			return description
 		}
-		if from, gloss := findEntry(description, o.label); gloss > 0 {
-			entries = append(entries, entry{i, from, gloss})
+	}
+	// "very high: ..." is no entry for "high".
+	slices.SortStableFunc(longestFirst, func(a, b int) int { return len(outcomes[b].label) - len(outcomes[a].label) })
+	for _, i := range longestFirst {
+		if from, gloss := findEntry(description, outcomes[i].label, claimed); gloss > 0 {
+			entries, claimed[gloss] = append(entries, entry{i, from, gloss}), true
 		}
 	}
 	slices.SortStableFunc(entries, func(a, b entry) int { return cmp.Or(a.from-b.from, a.gloss-b.gloss) })
@@ -58,7 +63,7 @@ func takeLegend(description string, outcomes []outcome) string {
 }
 
 // findEntry finds label as a whole word before ":" or "=", and gives its start and that of what follows the sign.
-func findEntry(description, label string) (from, gloss int) {
+func findEntry(description, label string, claimed map[int]bool) (from, gloss int) {
 	for at := 0; label != ""; {
 		i := strings.Index(description[at:], label)
 		if i < 0 {
@@ -68,7 +73,9 @@ func findEntry(description, label string) (from, gloss int) {
 		before, _ := utf8.DecodeLastRuneInString(description[:from])
 		rest := strings.TrimLeft(description[at:], " ")
 		if (from == 0 || unicode.IsSpace(before) || before == '(') && (strings.HasPrefix(rest, "=") || strings.HasPrefix(rest, ": ")) {
-			return from, len(description) - len(rest) + 1
+			if gloss = len(description) - len(rest) + 1; !claimed[gloss] {
+				return from, gloss
+			}
 		}
 	}
 	return 0, 0
