@@ -1,9 +1,11 @@
 package schema
 
 import (
+	"iter"
 	"sort"
 	"strings"
 	"sync"
+	"unicode"
 	"unicode/utf8"
 
 	"deg/schema/internal/jsontree"
@@ -165,6 +167,48 @@ func (t *Text) Limit(start int) int {
 		return s.end
 	}
 	return start
+}
+
+// Advance returns the end of the span of so many code points that begins at start, if there is one.
+func (t *Text) Advance(start, codePoints int) (end int, ok bool) {
+	s, offset := t.sourceAt(start)
+	if s == nil {
+		return 0, false
+	}
+	for ; codePoints > 0 && offset < len(s.content); codePoints-- {
+		_, size := utf8.DecodeRuneInString(s.content[offset:])
+		offset += size
+	}
+	return s.toRendered(offset), codePoints == 0
+}
+
+// Piece is a range of bytes of String.
+type Piece struct {
+	Start, End int
+	// Opens marks the first piece of a value, and Blank an escape that stands for white space.
+	Opens, Blank bool
+}
+
+// Pieces cuts String wherever a JSON value or an escape begins or ends. A plain text is one piece.
+func (t *Text) Pieces() iter.Seq[Piece] {
+	return func(yield func(Piece) bool) {
+		at, opening, going := 0, 0, true
+		cut := func(end int, blank bool) {
+			going = going && (end == at || yield(Piece{at, end, at == opening, blank}))
+			at = end
+		}
+		for _, s := range t.sources {
+			opening = s.start
+			cut(s.start, false)
+			for _, e := range s.escapes {
+				cut(e.start, false)
+				cut(e.end, unicode.IsSpace(rune(s.content[e.content])))
+			}
+			cut(s.end, false)
+		}
+		opening = -1
+		cut(len(t.rendered), false)
+	}
 }
 
 // locate returns the source of a span that is not empty, and the span's offsets into its content.

@@ -24,6 +24,16 @@ func (m mask) with(tokens []int32) mask {
 	return m
 }
 
+func (m mask) and(other mask) mask {
+	m = slices.Clone(m)
+	for i := range m {
+		m[i] &= other[i]
+	}
+	return m
+}
+
+func (m mask) empty() bool { return slices.Max(m) == 0 }
+
 // alphabet sorts a vocabulary by what may be written where.
 type alphabet struct {
 	spelling func(int32) []byte
@@ -111,32 +121,41 @@ func (a *alphabet) continuing(pending []byte) (m mask, some bool) {
 }
 
 // matching gives the tokens after which a pattern can still match.
-func (a *alphabet) matching(machine *pattern.Machine, from pattern.State, oneLine bool) (m mask, some bool) {
-	type move struct {
-		from pattern.State
-		r    rune
+func (a *alphabet) matching(machine *pattern.Machine, from pattern.State, oneLine bool) mask {
+	// A node stands for a state and keeps its steps by ASCII characters, which spares the machine's lock.
+	type node struct {
+		state pattern.State
+		next  [utf8.RuneSelf]*node
 	}
-	const dead = -1
-	moves := map[move]pattern.State{}
-	m = a.none()
+	dead, start := &node{}, &node{state: from}
+	nodes := map[pattern.State]*node{from: start}
+	step := func(n *node, r rune) *node {
+		state, alive := machine.Step(n.state, r)
+		if !alive || oneLine && r == '\n' {
+			return dead
+		}
+		if nodes[state] == nil {
+			nodes[state] = &node{state: state}
+		}
+		return nodes[state]
+	}
+	m := a.none()
 	for _, token := range a.whole {
-		state := from
-		for text := a.spelling(token); len(text) > 0 && state != dead; {
+		n := start
+		for text := a.spelling(token); len(text) > 0 && n != dead; {
 			r, size := utf8.DecodeRune(text)
-			next, known := moves[move{state, r}]
-			if !known {
-				var alive bool
-				if next, alive = machine.Step(state, r); !alive || oneLine && r == '\n' {
-					next = dead
-				}
-				moves[move{state, r}] = next
+			if text = text[size:]; r >= utf8.RuneSelf {
+				n = step(n, r)
+				continue
 			}
-			state, text = next, text[size:]
+			if n.next[r] == nil {
+				n.next[r] = step(n, r)
+			}
+			n = n.next[r]
 		}
-		if state != dead {
+		if n != dead {
 			m.add(token)
-			some = true
 		}
 	}
-	return m, some
+	return m
 }

@@ -24,7 +24,7 @@ type draft struct {
 
 	machine *pattern.Machine
 	state   pattern.State
-	masks   map[pattern.State]mask // nil where no token fits
+	masks   map[pattern.State]mask
 }
 
 func newDraft(a *alphabet, f *schema.Field, oneLine bool) *draft {
@@ -38,25 +38,33 @@ func newDraft(a *alphabet, f *schema.Field, oneLine bool) *draft {
 // allowed gives what may come next, or false if nothing can.
 func (d *draft) allowed() (mask, bool) {
 	mayEnd := d.length >= max(1, d.field.MinLength) || d.field.MaxLength == 0
+	// A model that starts on white space can go on with it until the tokens run out.
+	how := manner{blank: d.length > 0 && d.blanks < 2, oneLine: d.oneLine}
+	if d.oneLine && d.length == 0 && d.machine == nil {
+		how.blank = d.blanks == 0 // the space after an item's number is a token of its own before a digit
+	}
 	switch {
 	case len(d.pending) > 0:
 		return d.continuing(d.pending)
 	case d.machine == nil:
-		// A model that starts on white space can go on with it until the tokens run out.
-		return d.plain[manner{blank: d.length > 0 && d.blanks < 2, oneLine: d.oneLine, end: mayEnd}], true
+		how.end = mayEnd
+		return d.plain[how], true
 	}
-	m, known := d.masks[d.state]
+	matching, known := d.masks[d.state]
 	if !known {
-		var some bool
-		if m, some = d.matching(d.machine, d.state, d.oneLine); !some {
-			m = nil
-		}
-		d.masks[d.state] = m
+		matching = d.matching(d.machine, d.state, d.oneLine)
+		d.masks[d.state] = matching
 	}
-	if m != nil && mayEnd && d.machine.Accepts(d.state) {
-		return m.with(d.stops(d.oneLine)), true
+	switch plain := matching.and(d.plain[how]); {
+	case matching.empty():
+		return nil, false
+	case mayEnd && d.machine.Accepts(d.state):
+		return plain.with(d.stops(d.oneLine)), true
+	case plain.empty(): // the pattern insists on white space or a control character
+		return matching, true
+	default:
+		return plain, true
 	}
-	return m, m != nil
 }
 
 // add appends a token, and reports false if the text has to end instead.

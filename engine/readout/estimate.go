@@ -51,6 +51,9 @@ func (j *Job) estimateField(f *schema.Field, times int) (err error) {
 	if j.Cost.FieldTokens > j.limits.Work {
 		return nil
 	}
+	if f.Mode == schema.List && f.MinItems > j.limits.Rows {
+		return overLimit(f.Pointer, "the list needs %d rows and the limit is %d", f.MinItems, j.limits.Rows)
+	}
 	var question []int32
 	var tokens, longest int // besides the question
 	switch {
@@ -64,10 +67,11 @@ func (j *Job) estimateField(f *schema.Field, times int) (err error) {
 		}
 	case f.Mode == schema.Generate || f.Mode == schema.List && f.Item.Mode == schema.Generate:
 		question, err = j.Write(f, "", nil)
-		longest = answerRoom + j.limits.GeneratedTokens
-		j.Cost.GeneratedTokens += max(1, times/len(j.windows)) * min(f.MaxTokens, j.limits.GeneratedTokens, 4*min(f.MaxLength, 1<<20))
+		longest = answerRoom + j.writingBudget(f)
+		j.Cost.GeneratedTokens += max(1, times/len(j.windows)) * j.writingBudget(f)
 		if len(j.windows) > 1 {
 			j.Cost.GeneratedTokens += len(j.windows) * j.noteTokens()
+			longest = max(longest, answerRoom+j.noteTokens())
 			j.branch = max(j.branch, j.reach+len(question)+longest)
 		}
 	case f.Mode == schema.List:

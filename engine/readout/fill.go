@@ -2,6 +2,7 @@ package readout
 
 import (
 	"fmt"
+	"slices"
 
 	"deg/schema"
 )
@@ -49,10 +50,7 @@ func (t task) fill(f *schema.Field, answer *schema.Answer, in scope) error {
 func (t task) union(f *schema.Field, answer *schema.Answer, in scope) error {
 	hopeless, hope := make([]bool, len(f.Fields)), f.MayBeAbsent()
 	for i, variant := range f.Fields {
-		var err error
-		if hopeless[i], err = t.lacksCandidates(variant); err != nil {
-			return err
-		}
+		hopeless[i] = t.lacksCandidates(variant, in)
 		hope = hope || !hopeless[i]
 	}
 	if !hope {
@@ -65,23 +63,26 @@ func (t task) union(f *schema.Field, answer *schema.Answer, in scope) error {
 	return t.fill(f.Fields[answer.Picked[0]], answer.Children[0], in)
 }
 
-// lacksCandidates reports whether a field needs a typed value of which the text has none.
-func (j *Job) lacksCandidates(f *schema.Field) (bool, error) {
+// lacksCandidates reports whether a field needs a typed value or a match of which its scope has none. Matches that
+// are too many to list are an error only once the field is filled.
+func (j *Job) lacksCandidates(f *schema.Field, in scope) bool {
+	needed := f.Fields
 	switch {
 	case f.MayBeAbsent():
-	case f.Typed():
-		spans, err := f.Candidates(j.text, j.options)
-		return len(spans) == 0, err
+		return false
+	case f.Typed() || f.Mode == schema.Extract && f.Constraint() != nil:
+		return !slices.ContainsFunc(in.views, func(v view) bool {
+			spans, err := j.listedIn(f, v)
+			return len(spans) > 0 || err != nil
+		})
+	case f.Mode == schema.Union:
+		return !slices.ContainsFunc(f.Fields, func(variant *schema.Field) bool { return !j.lacksCandidates(variant, in) })
 	case f.Mode == schema.List && f.MinItems > 0:
-		return j.lacksCandidates(f.Item)
-	case f.Mode == schema.Object:
-		for _, member := range f.Fields {
-			if lacks, err := j.lacksCandidates(member); lacks || err != nil {
-				return lacks, err
-			}
-		}
+		needed = []*schema.Field{f.Item}
+	case f.Mode == schema.Tuple:
+		needed = needed[:min(len(needed), max(1, f.MinItems))]
 	}
-	return false, nil
+	return slices.ContainsFunc(needed, func(member *schema.Field) bool { return j.lacksCandidates(member, in) })
 }
 
 // members fills an object or tuple. One that may be absent is so if all that it copies is; if it copies nothing,

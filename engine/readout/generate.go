@@ -18,88 +18,41 @@ type unwritten struct {
 	in     scope
 }
 
-// answerRoom bounds the tokens of other answers that a generated field is shown.
-const answerRoom = 768
+// writingBudget bounds the tokens of a generated field. A character takes four at most, and so does finding the end.
+func (j *Job) writingBudget(f *schema.Field) int {
+	if f.Mode == schema.List {
+		return j.limits.GeneratedTokens
+	}
+	return min(f.MaxTokens, j.limits.GeneratedTokens, 4*min(f.MaxLength, 1<<20)+4)
+}
 
 func (t task) writeAll(root *schema.Answer) error {
 	if len(t.unwritten) == 0 {
 		return nil
 	}
-	present := map[*schema.Answer]bool{}
-	var mark func(*schema.Answer)
-	mark = func(answer *schema.Answer) {
-		if present[answer] = true; answer.NullReason == "" {
-			for _, child := range answer.Children {
-				mark(child)
-			}
-		}
-	}
-	mark(root)
-	fields := slices.DeleteFunc(t.unwritten, func(u unwritten) bool { return !present[u.answer] })
-	return t.each(len(fields), func(t task, i int) error { return t.write(fields[i], root) })
-}
-
-// answerLines words the answers outside any list, those of the enclosing rows, and lists of plain values.
-func (j *Job) answerLines(lines []string, f *schema.Field, answer *schema.Answer, rows []*schema.Answer) []string {
-	var values []string
-	switch {
-	case answer.NullReason != "":
-	case f.Mode == schema.Union:
-		return j.answerLines(lines, f.Fields[answer.Picked[0]], answer.Children[0], rows)
-	case f.Mode == schema.Extract:
-		values = []string{j.subject(answer.Span)}
-	case f.Mode == schema.List:
-		for _, row := range answer.Children {
-			if f.Item.Mode == schema.Extract {
-				values = append(values, j.subject(row.Span))
-			} else if slices.Contains(rows, row) {
-				lines = j.answerLines(lines, f.Item, row, rows)
-			}
-		}
-	default:
-		for _, picked := range answer.Picked {
-			option := f.Options[picked]
-			if f.Mode == schema.Score && option.Description != "" { // a level's number says little alone
-				option.Label += " (" + option.Description + ")"
-			}
-			values = append(values, option.Label)
-		}
-		for i, child := range answer.Children {
-			lines = j.answerLines(lines, f.Fields[i], child, rows)
-		}
-	}
-	if len(values) > 0 {
-		lines = append(lines, j.AnswerLine(f, strings.Join(values, ", ")))
-	}
-	return lines
-}
-
-func (t task) writingPrompt(u unwritten, root *schema.Answer) ([]int32, error) {
-	var shown []string
-	room := answerRoom
-	for _, line := range t.answerLines(nil, t.plan.Root, root, u.in.rows) {
-		tokens, err := t.Tokenizer.Encode(line)
+	known := &findings{Job: t.Job, present: map[*schema.Answer]bool{}, lines: map[*schema.Answer][]string{}, shown: map[*schema.Answer][]string{}}
+	known.gather(t.plan.Root, root, nil)
+	fields := slices.DeleteFunc(t.unwritten, func(u unwritten) bool { return !known.present[u.answer] })
+	return t.each(len(fields), func(t task, i int) error {
+		u := fields[i]
+		shown, err := known.shownIn(u.in.rows)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if len(tokens) <= room {
-			shown, room = append(shown, line), room-len(tokens)
+		question, err := t.Write(u.field, u.in.subject, shown)
+		if err == nil {
+			err = t.checkBranch(u.field, len(question)+t.writingBudget(u.field))
 		}
-	}
-	question, err := t.Write(u.field, u.in.subject, shown)
-	if err == nil {
-		err = t.checkBranch(u.field, len(question)+t.limits.GeneratedTokens)
-	}
-	return question, err
+		if err != nil {
+			return err
+		}
+		return t.write(u, question)
+	})
 }
 
 // write generates one field. A text of several windows is first answered in each, and the field is then written
 // from those notes, so that no part of the text goes unread.
-func (t task) write(u unwritten, root *schema.Answer) error {
-	question, err := t.writingPrompt(u, root)
-	if err != nil {
-		return err
-	}
+func (t task) write(u unwritten, question []int32) (err error) {
 	context := u.in.views[0].node
 	if len(u.in.views) > 1 {
 		notes := make([]string, len(u.in.views))
@@ -118,7 +71,7 @@ func (t task) write(u unwritten, root *schema.Answer) error {
 		}
 		context = t.notes.Extend(tokens...)
 	}
-	w := t.newWriter(u, context, question, t.limits.GeneratedTokens)
+	w := t.newWriter(u, context, question, t.writingBudget(u.field))
 	if u.field.Mode == schema.List {
 		return w.list(u.field, u.answer)
 	}
@@ -154,8 +107,10 @@ func (w *writer) sample(allowed mask) (int32, error) {
 	read := w.node.Ask(&scheduler.Read{Kind: kernels.Sample, Mask: allowed, Temperature: float32(w.options.Temperature), Seed: w.seed})
 	w.node.Keep()
 	w.unfed = nil
-	err := w.wait()
-	return read.Sampled, err
+	if err := w.wait(); err != nil {
+		return 0, err // the device may yet be writing to the read
+	}
+	return read.Sampled, nil
 }
 
 // text writes one string, and reports whether the model ended its whole reply there.
@@ -186,12 +141,15 @@ func (w *writer) text(f *schema.Field, answer *schema.Answer, oneLine bool) (end
 // list writes numbered lines until the model ends its reply or repeats itself.
 func (w *writer) list(f *schema.Field, answer *schema.Answer) error {
 	answer.Confidence = 1
-	seen, lead := map[string]bool{}, ""
+	seen, lead, numbering := map[string]bool{}, "", w.Generate.Item
+	if f.Item.Constraint() != nil {
+		numbering += " " // under a pattern, a space that the model wrote would be part of the item
+	}
 	for number := 1; ; number++ {
 		if answer.Capped = len(answer.Children) >= min(f.MaxItems, w.limits.Rows) || w.budget <= 0; answer.Capped {
 			return nil
 		}
-		opening, err := w.Render(lead+w.Generate.Item, "number", strconv.Itoa(number))
+		opening, err := w.Render(lead+numbering, "number", strconv.Itoa(number))
 		if err != nil {
 			return err
 		}

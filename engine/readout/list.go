@@ -32,6 +32,8 @@ func anchorField(item *schema.Field) *schema.Field {
 	return cmp.Or(typed, mentionOf(item))
 }
 
+func distinctRows(f, hinge *schema.Field) bool { return f.Entries || f.UniqueItems && hinge == f.Item }
+
 // listQuestion is the field that words what a list's anchors are.
 func listQuestion(f, hinge *schema.Field) *schema.Field {
 	question := mentionOf(f)
@@ -60,7 +62,7 @@ func (t task) list(f *schema.Field, answer *schema.Answer, in scope) error {
 	}
 
 	// Rows that the model doubted are there only to make up minItems.
-	anchors := slices.Concat(byWindow...)
+	anchors := joinRows(byWindow, distinctRows(f, hinge))
 	slices.SortStableFunc(anchors, func(a, b anchor) int { return cmp.Compare(a.Absence, b.Absence) })
 	for len(anchors) > f.MinItems && anchors[len(anchors)-1].Absence > 0.5 {
 		anchors = anchors[:len(anchors)-1]
@@ -130,23 +132,11 @@ func (t task) anchors(f, hinge *schema.Field, v view, in scope, most int) (ancho
 	if err != nil {
 		return nil, 0, err
 	}
-	taken, values := []schema.Span{}, map[string]bool{}
-	take := func(span schema.Span) {
-		taken, values[span.Value] = append(taken, span), true
-		c.all = slices.DeleteFunc(c.all, func(of candidate) bool { return span.Start <= of.at && of.at < span.End })
-		for i := range c.all {
-			if c.all[i].at < span.Start {
-				c.all[i].limit = min(c.all[i].limit, span.Start)
-			}
-		}
-	}
 	if in.anchor != nil {
-		take(in.anchored.Span)
+		c.take(in.anchored.Span)
 	}
-	distinct := f.Entries || f.UniqueItems && hinge == f.Item
-	c.rejects = func(span schema.Span) bool {
-		return distinct && values[span.Value] || slices.ContainsFunc(taken, func(s schema.Span) bool { return s.Start < span.End && span.Start < s.End })
-	}
+	values := map[string]bool{}
+	c.rejects = func(span schema.Span) bool { return values[span.Value] }
 
 	var earlier []int32
 	for odds, absence := how.Presence, 1.0; ; odds = how.More {
@@ -163,7 +153,8 @@ func (t task) anchors(f, hinge *schema.Field, v view, in scope, most int) (ancho
 				return anchors, absence, nil
 			}
 		}
-		take(best.span)
+		c.take(best.span)
+		values[best.span.Value] = distinctRows(f, hinge)
 		row, err := t.Tokenizer.Encode(how.Lead + t.subject(best.span))
 		if err != nil {
 			return nil, 0, err

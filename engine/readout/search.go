@@ -30,11 +30,10 @@ func (f found) odds(o prompt.Odds) float64 {
 
 // lead is a beginning that some candidates share. Its last token has been scored but not yet fed.
 type lead struct {
+	*group
 	after  *scheduler.Node
-	token  int32
 	length int
 	score  float64
-	among  []*candidate
 	stride int // tokens to feed when it is followed up
 }
 
@@ -60,11 +59,7 @@ const patience = 96
 
 func (t task) search(from *scheduler.Node, c *candidates, how *prompt.Pointer) (found, error) {
 	s := &search{candidates: c, how: how, best: found{score: math.Inf(-1)}}
-	root := &lead{stride: 1}
-	for i := range c.all {
-		root.among = append(root.among, &c.all[i])
-	}
-	first := s.fork(from, root, how.NothingTokens)
+	first := s.fork(from, &lead{group: c.all, stride: 1}, how.NothingTokens)
 	if len(first.leads) > 0 {
 		from.Keep()
 		if err := t.wait(); err != nil {
@@ -87,6 +82,7 @@ func (t task) search(from *scheduler.Node, c *candidates, how *prompt.Pointer) (
 			fed += len(chains[len(chains)-1])
 		}
 		s.leads = s.leads[width:]
+		from.Keep() // a list's next row grows from it
 		for _, l := range s.leads {
 			l.after.Keep()
 		}
@@ -124,15 +120,9 @@ func byScore(a, b *lead) int { return descending(a.score, b.score) }
 
 // fork reads a node that ends the lead here: first the tokens given, then each way for its candidates to go on.
 func (s *search) fork(node *scheduler.Node, here *lead, given []int32) fork {
-	f, byToken := fork{here: here}, map[int32]*lead{}
-	for _, of := range here.among {
-		if token, ok := s.token(of, here.length); ok {
-			if byToken[token] == nil {
-				byToken[token] = &lead{after: node, token: token, length: here.length + 1, stride: min(32, 2*here.stride)}
-				f.leads = append(f.leads, byToken[token])
-			}
-			byToken[token].among = append(byToken[token].among, of)
-		}
+	f := fork{here: here}
+	for _, g := range s.groups(here.group, here.length) {
+		f.leads = append(f.leads, &lead{group: g, after: node, length: here.length + 1, stride: min(32, 2*here.stride)})
 	}
 	if here.length > 0 || len(f.leads) > 0 {
 		f.read = node.Ask(&scheduler.Read{Kind: kernels.Likelihood, Listed: slices.Clone(given)})

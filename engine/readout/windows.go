@@ -1,6 +1,12 @@
 package readout
 
-import "deg/engine/scheduler"
+import (
+	"fmt"
+	"slices"
+	"unicode/utf8"
+
+	"deg/engine/scheduler"
+)
 
 // window is a piece of the text that the model reads as one context.
 type window struct {
@@ -40,28 +46,73 @@ func (j *Job) cutWindows() error {
 	total := len(words.tokens)
 	count := (total + j.reach*7/8 - 1) / (j.reach * 7 / 8)
 	length := min(j.reach, (total+count-1)/count+j.reach/8)
-	for first := 0; ; {
-		w := &window{from: words.byteAt(first)}
-		// The format's framing and escaping can make a piece longer than it was within the whole.
-		last := min(total, first+length)
-		for ; ; last = first + (last-first)*j.reach/(len(w.tokens)+8) {
-			last = words.edgeNear(last, first)
-			w.to = words.byteAt(last)
-			if w.tokens, err = j.ContextTokens(text[w.from:w.to]); err != nil {
-				return err
-			}
-			if len(w.tokens) <= j.reach {
-				break
-			}
+	for from, read := 0, 0; read < len(text); {
+		w, err := j.windowFrom(from, read, words.tokensOn(from, length))
+		if err != nil {
+			return err
 		}
 		if n := len(j.windows); n > 0 {
-			w.ownFrom = (w.from + j.windows[n-1].to) / 2
+			w.ownFrom = (w.from + read) / 2
 			j.windows[n-1].ownTo = w.ownFrom
 		}
-		w.ownTo, j.windows = len(text), append(j.windows, w)
-		if last == total {
-			return nil
-		}
-		first = words.edgeNear(last-min(j.reach/8, (last-first)/2), first)
+		w.ownTo, j.windows, read = len(text), append(j.windows, w), w.to
+		from = edgeNear(text, min(w.to, max(words.tokensOn(w.to, -j.reach/8), (w.from+w.to)/2)), w.from)
 	}
+	return nil
+}
+
+// windowFrom gives a window within reach that ends as near to as it can, and past what has been read. The format's
+// framing and escaping can make a piece longer than it was within the whole.
+func (j *Job) windowFrom(from, read, to int) (*window, error) {
+	text := j.text.String()
+	_, size := utf8.DecodeRuneInString(text[read:])
+	for least := read + size; ; {
+		to = edgeNear(text, max(least, to), least)
+		tokens, err := j.ContextTokens(text[from:to])
+		switch {
+		case err != nil || len(tokens) <= j.reach:
+			return &window{tokens: tokens, from: from, to: to}, err
+		case to > least:
+			to = from + (to-from)*j.reach/(len(tokens)+8)
+		case from < read:
+			from = read
+		default:
+			return nil, fmt.Errorf("a reach of %d tokens leaves the prompt format %s no room for text", j.reach, j.Name)
+		}
+	}
+}
+
+// edgeNear moves a place back to an edge if one is close and after floor, and else to the start of its character.
+func edgeNear(text string, at, floor int) int {
+	const nearBytes = 128
+	if at == len(text) {
+		return at
+	}
+	for !utf8.RuneStart(text[at]) {
+		at--
+	}
+	for edge := at; edge > max(floor, at-nearBytes); edge-- {
+		if utf8.RuneStart(text[edge]) && isEdge(text, edge) {
+			return edge
+		}
+	}
+	return at
+}
+
+// joinRows puts the windows' anchors together. Of two that overlap, or are equal where rows must be distinct, the
+// earlier stays, unless the model doubted only that one.
+func joinRows(byWindow [][]anchor, distinct bool) (joined []anchor) {
+	anchors := slices.Concat(byWindow...)
+	slices.SortFunc(anchors, func(a, b anchor) int { return a.Span.Start - b.Span.Start })
+	var taken spanSet
+	values := map[string]bool{}
+	for _, doubted := range []bool{false, true} {
+		for _, a := range anchors {
+			if (a.Absence > 0.5) == doubted && !taken.overlaps(a.Span) && (!distinct || !values[a.Span.Value]) {
+				taken.add(a.Span)
+				joined, values[a.Span.Value] = append(joined, a), true
+			}
+		}
+	}
+	return joined
 }

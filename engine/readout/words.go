@@ -15,22 +15,35 @@ type words struct {
 	tokens  []int32
 	offsets []tokenizer.Offset
 	edges   []bool // before each token and after the last
-	starts  map[string][]start
+	blank   []bool // the tokens of escapes that stand for white space
+	// openings has where each value of a JSON text begins.
+	openings []int
+	starts   map[string][]start
 }
 
+// indexWords tokenises each piece apart, or a token such as `!",` would hide where a JSON string ends, and `\nfoo`
+// where a word begins.
 func (j *Job) indexWords() (*words, error) {
 	if j.words != nil {
 		return j.words, nil
 	}
 	w := &words{text: j.text.String(), starts: map[string][]start{}}
-	var err error
-	if w.tokens, w.offsets, err = j.Tokenizer.EncodeOffsets(w.text); err != nil {
-		return nil, err
+	for piece := range j.text.Pieces() {
+		text := w.text[piece.Start:piece.End]
+		tokens, offsets, err := j.Tokenizer.EncodeOffsets(text)
+		if err != nil {
+			return nil, err
+		}
+		for i, offset := range offsets {
+			w.edges = append(w.edges, i == 0 || offset.Start >= offsets[i-1].End && isEdge(text, offset.Start))
+			w.offsets = append(w.offsets, tokenizer.Offset{Start: piece.Start + offset.Start, End: piece.Start + offset.End})
+			w.blank = append(w.blank, piece.Blank)
+		}
+		if w.tokens = append(w.tokens, tokens...); piece.Opens {
+			w.openings = append(w.openings, piece.Start)
+		}
 	}
-	w.edges = make([]bool, len(w.tokens)+1)
-	for i := range w.edges {
-		w.edges[i] = i == 0 || i == len(w.tokens) || w.offsets[i].Start >= w.offsets[i-1].End && isEdge(w.text, w.offsets[i].Start)
-	}
+	w.edges = append(w.edges, true)
 	j.words = w
 	return w, nil
 }
@@ -45,6 +58,9 @@ func isEdge(text string, at int) bool {
 	if unicode.IsMark(after) || before == zeroWidthJoiner || after == zeroWidthJoiner || 0x1f3fb <= after && after <= 0x1f3ff {
 		return false
 	}
+	if splitsFlag(text, at) {
+		return false
+	}
 	earlier, _ := utf8.DecodeLastRuneInString(text[:at-size])
 	later, _ := utf8.DecodeRuneInString(text[at+afterSize:])
 	inNumber := func(x, mark, y rune) bool {
@@ -53,30 +69,32 @@ func isEdge(text string, at int) bool {
 	return (!inWord(before) || !inWord(after)) && !inNumber(earlier, before, after) && !inNumber(before, after, later)
 }
 
+// splitsFlag reports whether a place is within one of the pairs of letters that spell flags.
+func splitsFlag(text string, at int) bool {
+	const size, longestRun = 4, 64
+	letter := func(at int) bool {
+		r, _ := utf8.DecodeRuneInString(text[at:])
+		return 0x1f1e6 <= r && r <= 0x1f1ff
+	}
+	run := 0
+	for run <= longestRun && at >= size*run && letter(at-size*run) {
+		run++
+	}
+	return run > 0 && run%2 == 0
+}
+
 func inWord(r rune) bool {
 	return (unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r)) &&
 		(r < 0xe00 || !unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar))
 }
 
-// byteAt is where token i starts, with all of the text between the first and the last.
-func (w *words) byteAt(i int) int {
-	switch i {
-	case 0:
-		return 0
-	case len(w.tokens):
+// tokensOn gives the byte that lies so many tokens after another, or before it.
+func (w *words) tokensOn(at, tokens int) int {
+	i := tokens + sort.Search(len(w.offsets), func(i int) bool { return w.offsets[i].Start >= at })
+	if i >= len(w.offsets) {
 		return len(w.text)
 	}
-	return w.offsets[i].Start
-}
-
-// edgeNear moves i back to an edge if one is close and after floor.
-func (w *words) edgeNear(i, floor int) int {
-	for at := i; at > max(floor, i-32); at-- {
-		if w.edges[at] {
-			return at
-		}
-	}
-	return i
+	return w.offsets[max(0, i)].Start
 }
 
 // start is where a span may begin. A word is spelt differently at the start of an answer than within the text, so
@@ -96,7 +114,7 @@ func (w *words) startsIn(t *tokenizer.Tokenizer, lead string, from, to int) ([]s
 		}
 		end := w.offsets[next-1].End
 		word := strings.TrimLeftFunc(w.text[w.offsets[i].Start:end], unicode.IsSpace)
-		if word == "" {
+		if word == "" || w.blank[i] {
 			continue
 		}
 		head, err := t.Encode(lead + word)
@@ -114,7 +132,7 @@ func (w *words) startsIn(t *tokenizer.Tokenizer, lead string, from, to int) ([]s
 
 // endBefore gives where a span ends if token i is the first after it, or 0 if none may end there.
 func (w *words) endBefore(i int) int {
-	if !w.edges[i] {
+	if !w.edges[i] || w.blank[i-1] {
 		return 0
 	}
 	last := w.offsets[i-1]
