@@ -14,6 +14,13 @@ usage: ./build.sh [COMMAND]
   test [ARGS]   run the Go tests; ARGS go to `go test` in place of ./...
   lint [PKGS]   run every linter, or only Go's on the packages named
   go ARGS       run the go command with the linker flags that deg needs
+
+  cuda              build bin/deg-cuda; needs no GPU
+  cuda test [ARGS]  run the CUDA tests on the emulator
+  cuda lint         lint the CUDA build, and fail on register spills
+  cuda registers    list each kernel's registers on each architecture
+  cuda report       build what a GPU host needs to run bin/gpu-report
+  emulate ARGS      run bin/deg-cuda ARGS on the emulator
 TEXT
 }
 
@@ -86,9 +93,12 @@ lint() {
   done
 }
 
+# shellcheck source=kernels/cuda/toolchain.sh
+source "$root/kernels/cuda/toolchain.sh"
+
 command=${1:-build}
 shift $(($# > 0))
-[[ $command == go ]] || cd "$root"
+[[ $command == go || $command == emulate ]] || cd "$root"
 case $command in
 build)
   use_cgo
@@ -97,6 +107,7 @@ build)
 test)
   use_cgo
   go test "${@:-./...}"
+  (($#)) || test_cuda_if_possible
   ;;
 lint)
   use_cgo
@@ -106,6 +117,8 @@ go)
   use_cgo
   exec go "$@"
   ;;
+cuda) cuda_command "$@" ;;
+emulate) emulate "$@" ;;
 help | -h | --help) usage ;;
 *)
   usage >&2
