@@ -39,7 +39,7 @@ func says(answers map[string][]string) script {
 // scriptFormat ends each answer but a generated one with "~". It is the tests' own, so tuning leaves them alone.
 func scriptFormat(reach int) *prompt.Format {
 	asking := prompt.Asking{Asked: "{description}", Described: "{description}", Named: "{name}", Unnamed: "it", Prompt: "{question}<|im_end|>"}
-	deciding := prompt.Deciding{Asking: asking, Answer: "{option}~", Glossed: "{option}~", Temperature: 1}
+	deciding := prompt.Deciding{Asking: asking, Answer: "{option}~", Glossed: "{description}~", Temperature: 1}
 	odds := prompt.Odds{Bias: 5, Span: 1}
 	pointing := prompt.Pointing{Asking: asking, Stops: []string{"~"}, Between: "~", Nothing: []string{"^"}, Starts: 4, Presence: odds, More: odds}
 	f := &prompt.Format{
