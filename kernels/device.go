@@ -30,7 +30,8 @@ type Runner interface {
 	// Wait returns once the oldest pass in flight, which is p, has its Scores and Sampled. After an error nothing
 	// that the runner stores can be trusted.
 	Wait(p *Pass) error
-	// Inspect copies out the first rows of a buffer as the last pass left it. It is for checks.
+	// Inspect copies out the first rows of a buffer as the last pass left it. It is for checks. If a Project
+	// follows the last Attention or DeltaNet, a device may have kept only the rows that are read.
 	Inspect(b Buffer, rows int) ([]float32, error)
 	// Close frees the runner's memory.
 	Close()

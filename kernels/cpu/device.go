@@ -55,6 +55,8 @@ type runner struct {
 	recurrent recurrentStore
 
 	pass  *kernels.Pass
+	rows  int     // in the buffers
+	moved []int32 // where each of the pass's rows is in the buffers
 	fault error
 }
 
@@ -116,7 +118,11 @@ func (d Device) Load(p *kernels.Program, c kernels.Capacity) (_ kernels.Runner, 
 		r.buffers = append(r.buffers, r.newBuffer(c.Rows, width))
 	}
 	r.quantised = allocate[rowBlock](&r.memory, roundUp(max(c.Rows, c.Reads), tileRows)*(slices.Max(p.Widths)/blockSize))
-	for _, op := range p.Ops {
+	narrowAt := rowsIndependentFrom(p)
+	for i, op := range p.Ops {
+		if i == narrowAt {
+			r.steps = append(r.steps, r.narrowing(p.Ops[i:]))
+		}
 		step, err := r.load(op)
 		if err != nil {
 			return nil, err
@@ -153,7 +159,10 @@ func (r *runner) Start(p *kernels.Pass) {
 			r.fault = fmt.Errorf("cpu kernels: %v", fault)
 		}
 	}()
-	r.pass = p
+	r.pass, r.rows = p, len(p.Tokens)
+	for i := range sized(&r.moved, r.rows) {
+		r.moved[i] = int32(i)
+	}
 	r.cache.prepare(r)
 	r.recurrent.prepare(p)
 	for _, step := range r.steps {

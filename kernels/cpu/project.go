@@ -76,7 +76,10 @@ func (r *runner) loadProject(op *kernels.Project) (func(), error) {
 	m, err := r.loadMatrix(parts...)
 	q, out := r.newQuantiser(op.In, op.Norm), r.buffers[op.Out]
 	return func() {
-		rows := len(r.pass.Tokens)
+		rows := r.rows
+		if rows == 0 {
+			return
+		}
 		r.pool.split(rows, 2, func(w *worker, from, to int) {
 			for i := from; i < to; i++ {
 				r.quantise(w, q, i, i)

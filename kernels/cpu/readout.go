@@ -53,7 +53,7 @@ func (o *readout) run() {
 	wholeRows := o.sort()
 	o.pool.split(len(o.rows), 2, func(w *worker, from, to int) {
 		for i := from; i < to; i++ {
-			o.quantise(w, o.quantiser, int(o.rows[i]), i)
+			o.quantise(w, o.quantiser, int(o.moved[o.rows[i]]), i)
 		}
 	})
 	if wholeRows > 0 {
