@@ -1,6 +1,7 @@
 package readout
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -117,22 +118,26 @@ func (t task) decide(f *schema.Field, answer *schema.Answer, in scope, ruledOut 
 	return nil
 }
 
-// mergeWindows lets the window with the strongest evidence answer, so that the many that say nothing on the matter
-// cannot outvote it. Evidence is the probability of yes, or else of the window's best option.
+// mergeWindows keeps the many windows that say nothing on a matter from outvoting the one that does. The window
+// most in favour answers a yes/no question. An option scores its best window plus that window's lead over its mean,
+// and absence its worst.
 func mergeWindows(f *schema.Field, windows [][]float64) []float64 {
-	evidence := func(logits []float64) float64 {
-		if f.Mode == schema.YesNo {
-			return logits[0] - logSumExp(logits)
-		}
-		return slices.Max(logits[:len(f.Options)]) - logSumExp(logits)
+	if f.Mode == schema.YesNo {
+		return slices.MaxFunc(windows, func(a, b []float64) int { return cmp.Compare(a[0]-logSumExp(a), b[0]-logSumExp(b)) })
 	}
-	best := windows[0]
-	for _, logits := range windows[1:] {
-		if evidence(logits) > evidence(best) {
-			best = logits
+	merged, across := make([]float64, len(windows[0])), make([]float64, len(windows))
+	for i := range merged {
+		sum := 0.0
+		for w, logits := range windows {
+			across[w], sum = logits[i], sum+logits[i]
+		}
+		if best := slices.Max(across); i < len(f.Options) {
+			merged[i] = best + (best - sum/float64(len(windows)))
+		} else {
+			merged[i] = slices.Min(across)
 		}
 	}
-	return best
+	return merged
 }
 
 // label decides each option on its own, by how much likelier the text makes it in any window.
