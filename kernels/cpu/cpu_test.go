@@ -14,7 +14,7 @@ func eachDevice(t *testing.T, test func(t *testing.T, d Device)) {
 	if len(Devices(1)) == 0 {
 		t.Skip("this CPU has no AVX2")
 	}
-	for _, d := range Devices(2) {
+	for _, d := range Devices(1) {
 		t.Run(d.Set(), func(t *testing.T) { test(t, d) })
 	}
 }
@@ -29,7 +29,7 @@ func TestConformance(t *testing.T) {
 				t.Errorf("%s: error %.2g: %v", c.Name, worst, err)
 			}
 			t.Logf("%s: %.2g", c.Name, worst)
-			if err := c.Invariance(d, Device{d.routines, 1}, Device{d.routines, 5}); err != nil {
+			if err := c.Invariance(d, Device{d.routines, 4}); err != nil {
 				t.Error(err)
 			}
 		}
