@@ -157,7 +157,6 @@ func (p *Prompter) spelled(kind *Deciding, f *schema.Field, subject string, outc
 	d = &Decision{Contrast: kind.Contrast, Temperature: kind.Temperature, Apart: f.Mode == schema.Labels}
 	asked := *f
 	asked.Description = takeLegend(f.Description, outcomes)
-	var listed []string
 	meanings := ""
 	for _, o := range outcomes {
 		template := kind.Answer
@@ -167,18 +166,16 @@ func (p *Prompter) spelled(kind *Deciding, f *schema.Field, subject string, outc
 				meanings += " " + o.label + ": " + strings.TrimRight(o.description, ".") + "."
 			}
 		}
-		pairs := []string{"option", words(o.label), "description", strings.TrimRight(o.description, ".")}
-		tokens, err := p.Render(template, pairs...)
+		tokens, err := p.Render(template, "option", words(o.label), "description", strings.TrimRight(o.description, "."))
+		if err == nil && len(tokens) == 0 {
+			tokens, err = p.Render(kind.Answer, "option", "empty") // an outcome needs a token to be scored by
+		}
 		if err != nil {
 			return nil, err
 		}
-		d.Outcomes, listed = append(d.Outcomes, Outcome{tokens, o.bias}), append(listed, strings.TrimSpace(expand(template, pairs...)))
+		d.Outcomes = append(d.Outcomes, Outcome{tokens, o.bias})
 	}
-	template := kind.Prompt
-	if kind.Listing != "" && len(outcomes) <= kind.ListingMost {
-		template = kind.Listing
-	}
-	template = strings.Replace(template, "{question}", "{question}{meanings}", 1)
-	d.Prompt, err = p.ask(template, &kind.Asking, &asked, subject, "options", strings.Join(listed, ", "), "meanings", meanings)
+	template := strings.Replace(kind.Prompt, "{question}", "{question}{meanings}", 1)
+	d.Prompt, err = p.ask(template, &kind.Asking, &asked, subject, "meanings", meanings)
 	return d, err
 }

@@ -62,9 +62,6 @@ type Deciding struct {
 	// Lettered, if set, is the prompt for up to Letters.Most options, with {question}, {options}, {labels} and
 	// {noun}. Its question is the description as it stands, or else Named.
 	Lettered string `json:"lettered"`
-	// Listing, if set, replaces Prompt for up to ListingMost options, and shows them as {options}.
-	Listing     string `json:"listing"`
-	ListingMost int    `json:"listing_most"`
 	// Answer words an {option} for the likelihood readout, and Glossed an {option} with a {description}.
 	Answer  string `json:"answer"`
 	Glossed string `json:"glossed"`
