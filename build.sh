@@ -10,7 +10,7 @@ usage() {
   cat <<'TEXT'
 usage: ./build.sh [COMMAND]
 
-  (none)        build bin/deg
+  (none)        build bin/deg and bin/loadgen
   test [ARGS]   run the Go tests; ARGS go to `go test` in place of ./...
   lint [PKGS]   run every linter, or only Go's on the packages named
   go ARGS       run the go command with the linker flags that deg needs
@@ -102,7 +102,7 @@ shift $(($# > 0))
 case $command in
 build)
   use_cgo
-  go build -o bin/deg ./tools/deg
+  go build -o bin/ ./tools/deg ./tools/loadgen
   ;;
 test)
   use_cgo

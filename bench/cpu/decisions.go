@@ -45,12 +45,12 @@ func (b *bench) decisions(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer exact.stop()
+	defer exact.Stop()
 	rounded, err := b.startDeg(ctx, b.Model, "cpu")
 	if err != nil {
 		return err
 	}
-	defer rounded.stop()
+	defer rounded.Stop()
 
 	printHeader(fmt.Sprintf("Decisions of %s in int8 against float32, on each source's first %d records:", b.Model, b.DecisionRecords),
 		"Source", "Decisions", fmt.Sprint("With a margin of ", clearMargin, " or more"), "Of those, unchanged")

@@ -26,12 +26,12 @@ func (b *bench) fills(ctx context.Context, sources []string, count int) error {
 	if err != nil {
 		return err
 	}
-	defer deg.stop()
+	defer deg.Stop()
 	peer, err := b.startPeer(ctx, b.Model, 0)
 	if err != nil {
 		return err
 	}
-	defer peer.stop()
+	defer peer.Stop()
 	_, degErr := deg.fill(ctx, ticket(sentence))
 	_, peerErr := peer.fill(ctx, ticket(sentence))
 	if err := errors.Join(degErr, peerErr); err != nil {
@@ -75,7 +75,7 @@ func fillAll(ctx context.Context, s *server, all []records.Record, overlap bool)
 		output, err := s.fill(ctx, record)
 		switch {
 		case errors.Is(err, errRefused):
-			fmt.Fprintf(os.Stderr, "%s: %s: %v\n", s.process.Path, record.ID, err)
+			fmt.Fprintf(os.Stderr, "%s: %s: %v\n", s.Command.Path, record.ID, err)
 		case err != nil:
 			return run, err
 		default:

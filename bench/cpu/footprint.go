@@ -69,7 +69,7 @@ func (f *footprints) add(ctx context.Context, start func() (*server, error), lon
 	if err != nil {
 		return err
 	}
-	defer s.stop()
+	defer s.Stop()
 	if _, err := s.fill(ctx, ticket(sentence)); err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func (f *footprints) add(ctx context.Context, start func() (*server, error), lon
 		return err
 	}
 	// The peak that wait4 reports would include this process's own, from before the exec.
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.process.Process.Pid))
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.Command.Process.Pid))
 	if err != nil {
 		return err
 	}
