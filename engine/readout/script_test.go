@@ -149,9 +149,9 @@ func (a *actor) sample(m *mind, allowed []uint32) (best int32) {
 }
 
 func (a *actor) Start(p *kernels.Pass) {
-	started, byRow := time.Now(), make([]*mind, len(p.Tokens))
+	started, root, byRow := time.Now(), &mind{}, make([]*mind, len(p.Tokens))
 	for _, n := range p.Nodes {
-		m := &mind{}
+		m := root
 		if n.Parent != kernels.None {
 			m = a.slots[p.Nodes[n.Parent].Slot+p.Nodes[n.Parent].Len-1]
 		}

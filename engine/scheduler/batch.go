@@ -22,7 +22,8 @@ type batch struct {
 
 	rows, nodes int // nodes is an upper bound
 	masks       map[*uint32]int32
-	chain       []*Node
+
+	chain, ancestors []*Node // scratch
 }
 
 // marks is a node's part in the pass being planned. Passes and rounds share one numbering.
@@ -55,14 +56,14 @@ func (b *batch) reset() {
 		Tokens: p.Tokens[:0], Nodes: p.Nodes[:0], Reads: p.Reads[:0], Listed: p.Listed[:0], Masks: p.Masks[:0],
 		Scores: p.Scores, Sampled: p.Sampled,
 	}
-	for _, nodes := range [][]*Node{b.live, b.resident, b.chain[:cap(b.chain)]} {
+	for _, nodes := range [][]*Node{b.live, b.resident, b.chain[:cap(b.chain)], b.ancestors[:cap(b.ancestors)]} {
 		clear(nodes) // or they would keep closed trees alive
 	}
 	clear(b.reads)
 	clear(b.trees)
 	*b = batch{
 		replica: b.replica, pass: *p, number: b.store.passes, masks: map[*uint32]int32{},
-		live: b.live[:0], resident: b.resident[:0], reads: b.reads[:0], trees: b.trees[:0], chain: b.chain,
+		live: b.live[:0], resident: b.resident[:0], reads: b.reads[:0], trees: b.trees[:0], chain: b.chain, ancestors: b.ancestors,
 	}
 }
 
@@ -128,7 +129,7 @@ func (b *batch) reach(t *Tree, target *Node, quota float64, force bool) (took fl
 
 func (b *batch) addCell(t *Tree, cell []*Node) bool {
 	parent, above := cell[0].parent, asLive
-	var ancestors []*Node
+	ancestors := b.ancestors[:0]
 	nodes := len(cell) + 1
 	if !b.has(parent, asLive) {
 		above = asResident
@@ -139,7 +140,7 @@ func (b *batch) addCell(t *Tree, cell []*Node) bool {
 			}
 		}
 	}
-	if b.nodes+nodes > b.capacity.Nodes {
+	if b.ancestors = ancestors; b.nodes+nodes > b.capacity.Nodes {
 		return false
 	}
 	for _, n := range cell {
