@@ -120,8 +120,8 @@ func (a *alphabet) continuing(pending []byte) (m mask, some bool) {
 	return m, some
 }
 
-// matching gives the tokens after which a pattern can still match.
-func (a *alphabet) matching(machine *pattern.Machine, from pattern.State, oneLine bool) mask {
+// matching gives the tokens after which a pattern can still match, not counting a lead that they begin with.
+func (a *alphabet) matching(machine *pattern.Machine, from pattern.State, oneLine bool, lead string) mask {
 	// A node stands for a state and keeps its steps by ASCII characters, which spares the machine's lock.
 	type node struct {
 		state pattern.State
@@ -142,7 +142,7 @@ func (a *alphabet) matching(machine *pattern.Machine, from pattern.State, oneLin
 	m := a.none()
 	for _, token := range a.whole {
 		n := start
-		for text := a.spelling(token); len(text) > 0 && n != dead; {
+		for text := bytes.TrimPrefix(a.spelling(token), []byte(lead)); len(text) > 0 && n != dead; {
 			r, size := utf8.DecodeRune(text)
 			if text = text[size:]; r >= utf8.RuneSelf {
 				n = step(n, r)

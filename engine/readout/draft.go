@@ -35,14 +35,16 @@ func newDraft(a *alphabet, f *schema.Field, oneLine bool) *draft {
 	return d
 }
 
+// afterNumber reports whether a list's item is yet to begin. The space that comes first is then no part of it.
+func (d *draft) afterNumber() bool {
+	return d.oneLine && d.length == 0 && d.blanks == 0 && len(d.pending) == 0
+}
+
 // allowed gives what may come next, or false if nothing can.
 func (d *draft) allowed() (mask, bool) {
 	mayEnd := d.length >= max(1, d.field.MinLength) || d.field.MaxLength == 0
 	// A model that starts on white space can go on with it until the tokens run out.
-	how := manner{blank: d.length > 0 && d.blanks < 2, oneLine: d.oneLine}
-	if d.oneLine && d.length == 0 && d.machine == nil {
-		how.blank = d.blanks == 0 // the space after an item's number is a token of its own before a digit
-	}
+	how := manner{blank: d.length > 0 && d.blanks < 2 || d.afterNumber(), oneLine: d.oneLine}
 	switch {
 	case len(d.pending) > 0:
 		return d.continuing(d.pending)
@@ -51,8 +53,10 @@ func (d *draft) allowed() (mask, bool) {
 		return d.plain[how], true
 	}
 	matching, known := d.masks[d.state]
-	if !known {
-		matching = d.matching(d.machine, d.state, d.oneLine)
+	if d.afterNumber() {
+		matching = d.matching(d.machine, d.state, d.oneLine, " ")
+	} else if !known {
+		matching = d.matching(d.machine, d.state, d.oneLine, "")
 		d.masks[d.state] = matching
 	}
 	switch plain := matching.and(d.plain[how]); {
@@ -74,6 +78,8 @@ func (d *draft) add(token int32) bool {
 	added, pending := added[:complete], added[complete:]
 	if d.length == 0 && d.machine == nil {
 		added = bytes.TrimLeftFunc(added, unicode.IsSpace)
+	} else if d.afterNumber() {
+		added = bytes.TrimPrefix(added, []byte(" "))
 	}
 	length, state := d.length+utf8.RuneCount(added), d.state
 	if d.machine != nil {

@@ -141,15 +141,12 @@ func (w *writer) text(f *schema.Field, answer *schema.Answer, oneLine bool) (end
 // list writes numbered lines until the model ends its reply or repeats itself.
 func (w *writer) list(f *schema.Field, answer *schema.Answer) error {
 	answer.Confidence = 1
-	seen, lead, numbering := map[string]bool{}, "", w.Generate.Item
-	if f.Item.Constraint() != nil {
-		numbering += " " // under a pattern, a space that the model wrote would be part of the item
-	}
+	seen, lead := map[string]bool{}, ""
 	for number := 1; ; number++ {
 		if answer.Capped = len(answer.Children) >= min(f.MaxItems, w.limits.Rows) || w.budget <= 0; answer.Capped {
 			return nil
 		}
-		opening, err := w.Render(lead+numbering, "number", strconv.Itoa(number))
+		opening, err := w.Render(lead+w.Generate.Item, "number", strconv.Itoa(number))
 		if err != nil {
 			return err
 		}

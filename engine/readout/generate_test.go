@@ -46,6 +46,7 @@ func TestGeneratedLists(t *testing.T) {
 	play(t, wholeText, testLimits, []scene{
 		{"ends by itself", list(""), "x", writes("1. Call\n2. Pay"), `["Call","Pay"]`, []string{`^{"":{"mode":"list","answer_confidence":1}`}},
 		{"with a pattern", `{"x-generate": true, "items": {"type": "string", "pattern": "\\w$"}}`, "x", writes("1. the end\n2. 7"), `["the end","7"]`, nil},
+		{"with an anchored one", `{"x-generate": true, "items": {"type": "string", "pattern": "^\\w+$"}}`, "x", writes("1. the\n2.7"), `["the","7"]`, nil},
 		{"capped", list(`, "maxItems": 2`), "x", writes("1. a\n2. b\n3. c"), `["a","b"]`, []string{`"capped":true`}},
 		{"does not loop", list(""), "x", writes("1. a\n2. b\n3. a\n4. b"), `["a","b"]`, nil},
 		{"minItems", list(`, "minItems": 2`), "x", func(string, string) []string { return []string{"1. a", "1. a\n2. b"} }, `["a","b"]`, nil},
