@@ -74,6 +74,9 @@ func (t *Tensor) ReadRows(dst []float32, first int) error {
 
 func reinterpret[To, From any](s []From) []To {
 	bytes := uintptr(len(s)) * unsafe.Sizeof(s[0])
+	if bytes < unsafe.Sizeof(*new(To)) {
+		return nil
+	}
 	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), bytes/unsafe.Sizeof(*new(To)))
 }
 

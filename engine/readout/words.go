@@ -29,23 +29,38 @@ func (j *Job) indexWords() (*words, error) {
 	}
 	w := &words{text: j.text.String(), starts: map[string][]start{}}
 	for piece := range j.text.Pieces() {
-		text := w.text[piece.Start:piece.End]
-		tokens, offsets, err := j.Tokenizer.EncodeOffsets(text)
-		if err != nil {
-			return nil, err
+		for from := piece.Start; from < piece.End; {
+			text := w.text[from:piece.End]
+			text = text[:clauseLength(text)]
+			tokens, offsets, err := j.Tokenizer.EncodeOffsets(text)
+			if err != nil {
+				return nil, err
+			}
+			for i, offset := range offsets {
+				w.edges = append(w.edges, i == 0 || offset.Start >= offsets[i-1].End && isEdge(text, offset.Start))
+				w.offsets = append(w.offsets, tokenizer.Offset{Start: from + offset.Start, End: from + offset.End})
+				w.blank = append(w.blank, piece.Blank)
+			}
+			w.tokens, from = append(w.tokens, tokens...), from+len(text)
 		}
-		for i, offset := range offsets {
-			w.edges = append(w.edges, i == 0 || offset.Start >= offsets[i-1].End && isEdge(text, offset.Start))
-			w.offsets = append(w.offsets, tokenizer.Offset{Start: piece.Start + offset.Start, End: piece.Start + offset.End})
-			w.blank = append(w.blank, piece.Blank)
-		}
-		if w.tokens = append(w.tokens, tokens...); piece.Opens {
+		if piece.Opens {
 			w.openings = append(w.openings, piece.Start)
 		}
 	}
 	w.edges = append(w.edges, true)
 	j.words = w
 	return w, nil
+}
+
+// clauseLength stops between a value's own last sign and the sentence's, as in "(UK)." and "Inc.,", which would
+// otherwise be one token that no span could end within.
+func clauseLength(text string) int {
+	for i := 1; i < len(text); i++ {
+		if mark := text[i]; (mark == '.' || mark == ',' || mark == ';') && mark != text[i-1] && strings.IndexByte(")]%+.", text[i-1]) >= 0 {
+			return i
+		}
+	}
+	return len(text)
 }
 
 const zeroWidthJoiner = '\u200d'
