@@ -19,7 +19,7 @@ usage: ./build.sh [COMMAND]
   cuda test [ARGS]  run the CUDA tests on the emulator
   cuda lint         lint the CUDA build, and fail on register spills
   cuda registers    list each kernel's registers on each architecture
-  cuda report       build what a GPU host needs to run bin/gpu-report
+  cuda report       build dist/gpu-report.tar.gz, which checks and times a GPU
   emulate ARGS      run bin/deg-cuda ARGS on the emulator
 TEXT
 }

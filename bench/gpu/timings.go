@@ -123,6 +123,7 @@ func timePass(runner *cuda.Runner, name, column string, p *kernels.Pass, repeats
 			_, size, _ := strings.Cut(tile, "_")
 			t.Kernel, c.Text = fmt.Sprintf("product of %d rows,", len(p.Tokens)), fmt.Sprintf("%s (%s)", c.format(), size)
 		}
+		t.Kernel = strings.Replace(t.Kernel, "_wgmma", "", 1)
 		c.Row = fmt.Sprintf("%s: %d × %s %s", name, t.Launches, t.Kernel, t.Shape)
 		c.print()
 	}

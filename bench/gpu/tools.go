@@ -19,8 +19,7 @@ import (
 	"deg/kernels/cuda"
 )
 
-// sanitize runs the self-test under each tool of compute-sanitizer. Early launches are left out, since the tools run
-// kernels one at a time anyway.
+// sanitize runs the self-test under each tool of compute-sanitizer, for two variants that have every kernel between them.
 func (s *settings) sanitize(ctx context.Context, r *report) {
 	sanitizer, err := exec.LookPath("compute-sanitizer")
 	if err != nil {
@@ -32,7 +31,7 @@ func (s *settings) sanitize(ctx context.Context, r *report) {
 	}
 	var running sync.WaitGroup
 	defer running.Wait()
-	for _, variant := range []cuda.Variant{cuda.MMA, cuda.WGMMA} {
+	for _, variant := range []cuda.Variant{cuda.MMA, cuda.WGMMAAttentionPDL} {
 		for _, tool := range []string{"memcheck", "racecheck", "synccheck"} {
 			if !slices.Contains(s.Variants, variant) {
 				continue

@@ -239,7 +239,7 @@ func (c *compiled) attention(op *kernels.Attention) {
 	params.keyScale, params.keyEps = c.norm(op.KeyNorm)
 
 	rotate := c.kernel("rotate", fmt.Sprint("rotate_", op.HeadSize))
-	attend := c.kernel("attention", fmt.Sprint("attention_", op.HeadSize))
+	attend := c.kernel(c.device.variant.attention(op.HeadSize))
 	label := fmt.Sprintf("%d/%d × %d", op.Heads, op.KVHeads, op.HeadSize)
 	c.steps = append(c.steps, func(b bucket) launch {
 		return newLaunch(label, rotate, rotate.warpBlocks(b.rows*(op.Heads+2*op.KVHeads)), params)

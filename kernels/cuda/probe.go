@@ -47,8 +47,8 @@ func (d *Device) CheckInstructions() (checks []InstructionCheck, err error) {
 		}
 		in, out := constant(m, matrix), constant(m, words)
 
-		probe := func(name string, prepare func(*kernel) launch, expectations []expectation) error {
-			k, err := d.kernel(name, name)
+		probe := func(file, name string, prepare func(*kernel) launch, expectations []expectation) error {
+			k, err := d.kernel(file, name)
 			if err = errors.Join(err, m.err); err != nil {
 				return err
 			}
@@ -60,7 +60,8 @@ func (d *Device) CheckInstructions() (checks []InstructionCheck, err error) {
 			}
 			return nil
 		}
-		err = probe("probe", func(k *kernel) launch { return newLaunch("", k, 1, C.ProbeParams{in: in, out: out}) }, ampereExpectations())
+		plain := func(k *kernel) launch { return newLaunch("", k, 1, C.ProbeParams{in: in, out: out}) }
+		err = probe("probe", "probe", plain, ampereExpectations())
 		if err != nil || !d.variant.wgmma() {
 			return err
 		}
@@ -68,7 +69,11 @@ func (d *Device) CheckInstructions() (checks []InstructionCheck, err error) {
 		if err := encodeMap(&params.in, in, probeSide, probeSide, probeSide); err != nil {
 			return err
 		}
-		return probe("probe_wgmma", func(k *kernel) launch { return newLaunch("", k, 1, params) }, hopperExpectations())
+		err = probe("probe_wgmma", "probe_wgmma", func(k *kernel) launch { return newLaunch("", k, 1, params) }, hopperExpectations())
+		if err != nil || d.variant != WGMMAAttentionPDL {
+			return err
+		}
+		return probe("probe_wgmma", "probe_wgmma_rows", plain, []expectation{{"wgmma, transposed and from registers", 0, 64, rowsProduct}})
 	})
 	return checks, err
 }
@@ -118,6 +123,15 @@ func ampereExpectations() []expectation {
 		{"cvt.rn.bf16x2", 16, 1, func(lane, _ int) uint32 { return pair(1+float32(lane)/256, -2) }},
 		{"shfl.sync", 17, 1, func(lane, _ int) uint32 { return uint32(lane ^ 5) }},
 	}
+}
+
+func rowsProduct(thread, i int) uint32 {
+	row, column := sumPlace(thread, i+i/32*64)
+	var sum float32
+	for k := range 16 {
+		sum += probed(row%16, row/16*16+k) * probed(16+k+column/64*2, column%64)
+	}
+	return math.Float32bits(sum)
 }
 
 func hopperExpectations() []expectation {

@@ -54,7 +54,8 @@ func (d *Device) selfTest(p *kernels.Program) error {
 		case *kernels.Attention:
 			few := *op
 			few.Heads, few.KVHeads = op.Heads/op.KVHeads, 1
-			err = suite(fmt.Sprintf("rotate_%d and attention_%[1]d", op.HeadSize), &few)
+			_, name := d.variant.attention(op.HeadSize)
+			err = suite(fmt.Sprintf("rotate_%d and %s", op.HeadSize, name), &few)
 		case *kernels.DeltaNet:
 			err = suite("delta_prepare, delta_advance and delta_chains",
 				&kernels.DeltaNet{KeyHeads: 1, ValueHeads: op.ValueHeads / op.KeyHeads, HeadSize: op.HeadSize})

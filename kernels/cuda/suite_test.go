@@ -19,7 +19,7 @@ func TestSuite(t *testing.T) {
 		variant    cuda.Variant
 		// only limits the cases to those that the variant changes.
 		only []string
-	}{{"80", cuda.MMA, nil}, {"90", cuda.WGMMAPDL, []string{"project", "readout"}}} {
+	}{{"80", cuda.MMA, nil}, {"90", cuda.WGMMAAttentionPDL, []string{"project", "attention", "readout"}}} {
 		t.Run(fmt.Sprintf("sm_%s %s", tc.capability, tc.variant), func(t *testing.T) {
 			d := emulator.Open(t, tc.capability, cuda.Options{Variant: tc.variant})
 			for _, c := range conformance.Suite() {
@@ -42,8 +42,8 @@ func TestSuite(t *testing.T) {
 }
 
 func TestInstructions(t *testing.T) {
-	checks, err := emulator.Open(t, "90", cuda.Options{Variant: cuda.WGMMA}).CheckInstructions()
-	if err != nil || len(checks) != 7 {
+	checks, err := emulator.Open(t, "90", cuda.Options{Variant: cuda.WGMMAAttentionPDL}).CheckInstructions()
+	if err != nil || len(checks) != 8 {
 		t.Fatalf("got %d checks, %v", len(checks), err)
 	}
 	for _, c := range checks {

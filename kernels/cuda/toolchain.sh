@@ -164,6 +164,8 @@ cuda_command() {
     build_kernels
     go build -tags cuda -ldflags=-s -o bin/deg-cuda ./tools/deg
     go build -tags cuda -ldflags=-s -o bin/gpu-report ./bench/gpu
+    mkdir -p dist
+    tar --create --gzip --file dist/gpu-report.tar.gz --directory bin deg-cuda gpu-report
     ;;
   *) fail "unknown command: cuda $1; see ./build.sh help" ;;
   esac

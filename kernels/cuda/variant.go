@@ -18,6 +18,8 @@ const (
 	MMAPDL   Variant = "mma-pdl"
 	WGMMA    Variant = "wgmma"
 	WGMMAPDL Variant = "wgmma-pdl"
+	// WGMMAAttentionPDL also uses wgmma for attention with heads of 256.
+	WGMMAAttentionPDL Variant = "wgmma-attention-pdl"
 )
 
 // The environment variables that the engine takes Options from.
@@ -35,10 +37,19 @@ const (
 func (v Variant) wgmma() bool { return strings.HasPrefix(string(v), "wgmma") }
 func (v Variant) pdl() bool   { return strings.HasSuffix(string(v), "-pdl") }
 
+// attention names the source file and the kernel for a head size.
+func (v Variant) attention(headSize int) (file, name string) {
+	file = "attention"
+	if v == WGMMAAttentionPDL && headSize == 256 {
+		file = "attention_wgmma"
+	}
+	return file, fmt.Sprint(file, "_", headSize)
+}
+
 // Variants lists what a card of that compute capability can run, the most conservative first.
 func Variants(capability int) []Variant {
 	if capability == hopper {
-		return []Variant{MMA, MMAPDL, WGMMA, WGMMAPDL}
+		return []Variant{MMA, MMAPDL, WGMMA, WGMMAPDL, WGMMAAttentionPDL}
 	}
 	return []Variant{MMA}
 }

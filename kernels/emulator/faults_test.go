@@ -25,8 +25,8 @@ func programWith(op kernels.Op, in, out int) *kernels.Program {
 	}}
 }
 
-func attentionProgram() *kernels.Program {
-	return programWith(&kernels.Attention{In: 0, Out: 1, Heads: 1, KVHeads: 1, HeadSize: 64, Rotated: 64, Theta: 1e4}, 192, 64)
+func attentionProgram(size int) *kernels.Program {
+	return programWith(&kernels.Attention{In: 0, Out: 1, Heads: 1, KVHeads: 1, HeadSize: size, Rotated: 64, Theta: 1e4}, 3*size, size)
 }
 
 func deltaProgram() *kernels.Program {
@@ -36,41 +36,38 @@ func deltaProgram() *kernels.Program {
 	}, 514, 128)
 }
 
-// Each barrier and wait in the kernels is left out in turn. The self-test must then fail, and name the kernel.
+// Each block barrier, wait and fence in the kernels is left out in turn. The self-test must then fail, and name the kernel.
 func TestCatchesEachRemovedBarrierAndWait(t *testing.T) {
-	waits := regexp.MustCompile(`syncBlock\(|waitCopies<|waitBarrier\(|waitWgmma<`)
+	waits := regexp.MustCompile(`syncBlock\(|waitCopies<|waitBarrier\(|waitWgmma<|publishShared\(|publishBarriers\(`)
 	for _, tc := range []struct {
 		file, kernel string
 		variant      cuda.Variant
 		program      *kernels.Program
 	}{
-		{"gemm_mma.cu", "gemm_mma_", cuda.MMA, attentionProgram()},
-		{"gemm_wgmma.cu", "gemm_wgmma_", cuda.WGMMA, attentionProgram()},
-		{"attention.cu", "attention_64", cuda.MMA, attentionProgram()},
+		{"gemm_mma.cu", "gemm_mma_", cuda.MMA, attentionProgram(64)},
+		{"gemm_wgmma.cu", "gemm_wgmma_", cuda.WGMMA, attentionProgram(64)},
+		{"attention.cuh", "attention_64", cuda.MMA, attentionProgram(64)},
+		{"attention_wgmma.cu", "attention_wgmma_256", cuda.WGMMAAttentionPDL, attentionProgram(256)},
 		{"delta_chunk.cuh", "delta_chains", cuda.MMA, deltaProgram()},
 		{"delta_trunk.cu", "delta_advance", cuda.MMA, deltaProgram()},
 		{"delta_chains.cu", "delta_chains", cuda.MMA, deltaProgram()},
-		{"readout.cu", "read_answers", cuda.MMA, attentionProgram()},
+		{"readout.cu", "read_answers", cuda.MMA, attentionProgram(64)},
 	} {
 		source, err := os.ReadFile("../cuda/src/" + tc.file)
 		if err != nil || !waits.Match(source) {
 			t.Fatalf("%s has nothing to remove: %v", tc.file, err)
 		}
 		for i, line := range strings.Split(string(source), "\n") {
-			if !waits.MatchString(line) {
+			// afterLastBlock guards against something that the manual allows and the emulator does not do.
+			if !waits.MatchString(line) || strings.Contains(line, "afterLastBlock") {
 				continue
 			}
 			site := fmt.Sprintf("%s:%d", tc.file, i+1)
 			t.Run(site, func(t *testing.T) {
 				t.Setenv("DEG_EMULATOR_REMOVE", site)
-				d := emulator.Open(t, "90", cuda.Options{Variant: tc.variant})
 				for _, order := range []string{"forward", "reverse"} {
 					t.Setenv("DEG_EMULATOR_ORDER", order)
-					// A device remembers what has passed, so each order needs its own.
-					if order == "reverse" {
-						d = emulator.Open(t, "90", cuda.Options{Variant: tc.variant})
-					}
-					runner, err := d.Load(tc.program, oneSlot)
+					runner, err := emulator.Open(t, "90", cuda.Options{Variant: tc.variant}).Load(tc.program, oneSlot)
 					if err == nil {
 						runner.Close()
 						continue
@@ -88,7 +85,7 @@ func TestCatchesEachRemovedBarrierAndWait(t *testing.T) {
 
 // A key stored one slot past the end hits a guard page. The error comes from Wait, and from every later pass.
 func TestCatchesAnOverrun(t *testing.T) {
-	runner, err := emulator.Open(t, "89", cuda.Options{}).Load(attentionProgram(), oneSlot)
+	runner, err := emulator.Open(t, "89", cuda.Options{}).Load(attentionProgram(64), oneSlot)
 	if err != nil {
 		t.Fatal(err)
 	}

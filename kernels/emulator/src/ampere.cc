@@ -23,6 +23,7 @@ struct Copy {
 struct Copies {
   std::vector<Copy> started;
   int committed;
+  bool unpublished;
 };
 
 Copies copiesOf[1024];
@@ -66,10 +67,7 @@ void multiply(void* const* lanes) {
   for (int i = 0; i < 32; i++) {
     const Product& lane = *static_cast<Product*>(lanes[i]);
     const int g = i / 4, pair = 2 * (i % 4);
-    for (int r = 0; r < 4; r++) {
-      float* to = &a[g + 8 * (r % 2)][pair + 8 * (r / 2)];
-      to[0] = asFloat(lane.a[r] << 16), to[1] = asFloat(lane.a[r] & 0xffff0000);
-    }
+    spreadLeft(a, i, lane.a);
     for (int r = 0; r < 2; r++) {
       b[pair + 8 * r][g] = asFloat(lane.b[r] << 16), b[pair + 8 * r + 1][g] = asFloat(lane.b[r] & 0xffff0000);
     }
@@ -86,6 +84,13 @@ void multiply(void* const* lanes) {
 
 }  // namespace
 
+void spreadLeft(float (&a)[16][16], int lane, const uint32_t* registers) {
+  for (int r = 0; r < 4; r++) {
+    float* to = &a[lane / 4 + 8 * (r % 2)][2 * (lane % 4) + 8 * (r / 2)];
+    to[0] = asFloat(registers[r] << 16), to[1] = asFloat(registers[r] & 0xffff0000);
+  }
+}
+
 uint64_t exchange(uint64_t value, int lane) {
   Exchange own = {value, 0, lane};
   meetWarp(
@@ -100,15 +105,18 @@ uint64_t exchange(uint64_t value, int lane) {
 }
 
 void resetCopies() {
-  for (int t = 0; t < threadsWithCopies; t++) copiesOf[t].started.clear();
+  for (int t = 0; t < threadsWithCopies; t++) copiesOf[t].started.clear(), copiesOf[t].unpublished = false;
   threadsWithCopies = 0;
 }
+
+bool& unpublishedCopies() { return copiesOf[threadIndex.x].unpublished; }
 
 void waitCopies(int pending) {
   Copies& copies = copiesOf[threadIndex.x];
   auto copy = copies.started.begin();
   for (; copy != copies.started.end() && copy->group < copies.committed - pending; ++copy) {
     copy->from ? memcpy(copy->to, copy->from, 16) : memset(copy->to, 0, 16);
+    copies.unpublished = true;
   }
   copies.started.erase(copies.started.begin(), copy);
 }

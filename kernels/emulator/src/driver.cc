@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <deque>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <sstream>
@@ -116,8 +117,8 @@ CUresult resultOf(emulator::Fault fault) {
 }
 
 const emulator::Kernel* kernelFor(CUcontext context, const std::string& name) {
-  const emulator::Kernel* kernel = emulator::findKernel(name.c_str());
-  return kernel && (!kernel->hopperOnly || context->capability == 90) ? kernel : nullptr;
+  const bool hopperOnly = name.find("wgmma") != name.npos;
+  return hopperOnly && context->capability != 90 ? nullptr : emulator::findKernel(name.c_str());
 }
 
 }  // namespace

@@ -53,6 +53,7 @@ Barrier& barrierAt(const uint64_t* address) {
 struct Multiplication {
   float* sums;
   int columns, group;
+  const uint32_t* registers;  // if set, these hold A, and the rows of B are the depth
   uint64_t a, b;
 };
 
@@ -64,17 +65,28 @@ struct Multiplications {
 
 std::map<unsigned, Multiplications> multiplicationsOf;
 
-// readRow reads the 16 values of one row of the K-major matrix that a descriptor names.
-void readRow(float* to, int stride, uint64_t descriptor, int row) {
-  if (descriptor >> 62 != 1 || (descriptor >> 49 & 7))
-    fail(Fault::kIllegalInstruction, "only the plain 128-byte swizzle is emulated");
-  const uint32_t start = (descriptor & 0x3fff) << 4, groupStride = (descriptor >> 32 & 0x3fff) << 4;
-  for (int k = 0; k < 16; k += 8) {
-    const uint32_t address = swizzled(start + row / 8 * groupStride + row % 8 * kRowBytes + 2 * k);
-    const bf16* values = reinterpret_cast<const bf16*>(sharedPointer(address, 16));
-    for (int i = 0; i < 8; i++) to[(k + i) * stride] = asFloat(uint32_t{values[i]} << 16);
+// Matrix is a descriptor's fields, in bytes.
+struct Matrix {
+  uint32_t start, leading, stride;
+
+  explicit Matrix(uint64_t descriptor)
+      : start((descriptor & 0x3fff) << 4),
+        leading((descriptor >> 16 & 0x3fff) << 4),
+        stride((descriptor >> 32 & 0x3fff) << 4) {
+    if (descriptor >> 62 != 1 || (descriptor >> 49 & 7))
+      fail(Fault::kIllegalInstruction, "only the plain 128-byte swizzle is emulated");
   }
-}
+
+  // read gives the first count values of a row. Both of the manual's canonical layouts, K-major and MN-major, put
+  // groups of 8 rows a stride apart, and only the second has rows long enough to need the leading offset.
+  void read(float* to, int step, int row, int count) const {
+    for (int column = 0; column < count; column += 8) {
+      const uint32_t address = start + row / 8 * stride + row % 8 * kRowBytes + column / 64 * leading + column % 64 * 2;
+      const bf16* values = reinterpret_cast<const bf16*>(sharedPointer(swizzled(address), 16));
+      for (int i = 0; i < 8; i++) to[(column + i) * step] = asFloat(uint32_t{values[i]} << 16);
+    }
+  }
+};
 
 void finishMultiplications(void* const* arguments) {
   const auto lane = [&](int i) -> Multiplications& { return *static_cast<Multiplications*>(arguments[i]); };
@@ -83,8 +95,13 @@ void finishMultiplications(void* const* arguments) {
   for (; done < first.started.size() && first.started[done].group < first.committed - first.pending; done++) {
     const Multiplication& m = first.started[done];
     static float a[16][16], b[16][256], sums[16][256];
-    for (int row = 0; row < 16; row++) readRow(a[row], 1, m.a, threadIndex.x / 32 % 4 * 16 + row);
-    for (int column = 0; column < m.columns; column++) readRow(&b[0][column], 256, m.b, column);
+    if (m.registers) {
+      for (int i = 0; i < 32; i++) spreadLeft(a, i, lane(i).started.at(done).registers);
+      for (int k = 0; k < 16; k++) Matrix(m.b).read(b[k], 1, k, m.columns);
+    } else {
+      for (int row = 0; row < 16; row++) Matrix(m.a).read(a[row], 1, threadIndex.x / 32 % 4 * 16 + row, 16);
+      for (int column = 0; column < m.columns; column++) Matrix(m.b).read(&b[0][column], 256, column, 16);
+    }
     for (int row = 0; row < 16; row++) {
       std::fill_n(sums[row], m.columns, 0.0f);
       for (int k = 0; k < 16; k++) {
@@ -108,10 +125,11 @@ void resetHopper() {
   multiplicationsOf.clear();
 }
 
-void wgmma(float* sums, int columns, uint64_t a, uint64_t b) {
+void wgmma(float* sums, int columns, const uint32_t* registers, uint64_t a, uint64_t b) {
   Multiplications& own = multiplicationsOf[threadIndex.x];
   if (!own.fenced) fail(Fault::kIllegalInstruction, "wgmma.fence must come before the first wgmma");
-  own.started.push_back({sums, columns, own.committed, a, b});
+  if (unpublishedCopies()) fail(Fault::kIllegalInstruction, "a proxy fence must come between cp.async and wgmma");
+  own.started.push_back({sums, columns, own.committed, registers, a, b});
 }
 
 void waitWgmma(int pending) {
@@ -133,7 +151,12 @@ void initBarrier(uint64_t* barrier, int arrivals) {
   barriers[barrier] = {arrivals, arrivals, 0, 0, false, {}};
 }
 
-void publishBarriers() {
+void publishShared(Site site) {
+  if (!removed(site)) unpublishedCopies() = false;
+}
+
+void publishBarriers(Site site) {
+  if (removed(site)) return;
   for (auto& [address, barrier] : barriers) barrier.published = true;
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 
 #include "abi.h"
 
@@ -25,7 +24,6 @@ struct Site {
 struct Kernel {
   KernelShape shape;
   int paramBytes;
-  bool hopperOnly;
   void (*run)(const void* params, void* shared);
 };
 
@@ -56,6 +54,12 @@ void wakeSleepers();
 // Shared addresses start at 1,024, as on a device, where the driver keeps the first kibibyte.
 uint32_t sharedAddress(const void* pointer);
 char* sharedPointer(uint32_t address, int bytes);
+
+// spreadLeft puts a lane's part of a left factor in its places.
+void spreadLeft(float (&a)[16][16], int lane, const uint32_t* registers);
+
+// unpublishedCopies is set while the thread has finished a cp.async that no proxy fence has followed.
+bool& unpublishedCopies();
 
 // These drop what the last block left unfinished.
 void resetCopies();

@@ -5,19 +5,16 @@
 
 #include <algorithm>
 #include <cstring>
-#include <type_traits>
 
 #include "machine.h"
 
 #define DEVICE inline
 
-// Only Hopper kernels take tensor maps, and their parameters are the only ones aligned for them.
 #define KERNEL(name, ...)                                                                                             \
   using name##_class = __VA_ARGS__;                                                                                   \
   static const bool name##_registered =                                                                               \
       emulator::registerKernel(#name, {{name##_class::kThreads, name##_class::kBlocks, sizeof(name##_class::Shared)}, \
                                        sizeof(name##_class::Params),                                                  \
-                                       alignof(name##_class::Params) == alignof(TensorMap),                           \
                                        [](const void* params, void* shared) {                                         \
                                          name##_class::run(*static_cast<const name##_class::Params*>(params),         \
                                                            *static_cast<name##_class::Shared*>(shared));              \
@@ -46,7 +43,7 @@ namespace emulator {
 uint64_t exchange(uint64_t value, int lane);
 void waitCopies(int pending);
 void waitWgmma(int pending);
-void wgmma(float* sums, int columns, uint64_t a, uint64_t b);
+void wgmma(float* sums, int columns, const uint32_t* registers, uint64_t a, uint64_t b);
 }  // namespace emulator
 
 inline void followPreviousKernel() {}
@@ -101,7 +98,8 @@ void loadMatricesTransposed(uint32_t (&r)[4], const void* row);
 void mma(float* c, const uint32_t (&a)[4], uint32_t b0, uint32_t b1);
 
 void initBarrier(uint64_t* barrier, int arrivals);
-void publishBarriers();
+void publishShared(Site site = Site::here());
+void publishBarriers(Site site = Site::here());
 void arriveExpecting(uint64_t* barrier, int bytes);
 inline void arrive(uint64_t* barrier) { arriveExpecting(barrier, 0); }
 void waitBarrier(uint64_t* barrier, int parity, Site site = Site::here());
@@ -109,6 +107,7 @@ void copyTile(void* to, const TensorMap* map, int row, int column, uint64_t* bar
 void beginWgmma();
 void commitWgmma();
 inline void pinRegister(float&) {}
+inline void pinRegister(uint32_t&) {}
 
 template <int kCount>
 void raiseRegisters() {}
@@ -123,5 +122,10 @@ void waitWgmma(Site site = Site::here()) {
 
 template <typename Block, int kBlocks>
 void wgmma(Block (&d)[kBlocks], uint64_t a, uint64_t b) {
-  emulator::wgmma(d[0].v, 16 * kBlocks, a, b);
+  emulator::wgmma(d[0].v, 16 * kBlocks, nullptr, a, b);
+}
+
+template <typename Block>
+void wgmmaFromRegisters(Block (&d)[16], const uint32_t (&a)[4], uint64_t b) {
+  emulator::wgmma(d[0].v, 256, a, 0, b);
 }

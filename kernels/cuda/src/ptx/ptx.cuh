@@ -126,10 +126,12 @@ DEVICE void initBarrier(uint64_t* barrier, int arrivals) {
   asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(sharedAddress(barrier)), "r"(arrivals) : "memory");
 }
 
-// publishBarriers makes initialised barriers visible to the copy engine, which works through the async proxy.
+// publishShared makes this thread's writes to shared memory visible to TMA and wgmma, which use the async proxy.
+DEVICE void publishShared() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+
 DEVICE void publishBarriers() {
   asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
-  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+  publishShared();
 }
 
 DEVICE void arrive(uint64_t* barrier) {
@@ -185,8 +187,9 @@ DEVICE void waitWgmma() {
   asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(kPending) : "memory");
 }
 
-// pinRegister stops the compiler from moving a use of a sum across the wgmma instructions around it.
+// pinRegister stops the compiler from moving a use of a value across the wgmma instructions around it.
 DEVICE void pinRegister(float& sum) { asm volatile("" : "+f"(sum)::"memory"); }
+DEVICE void pinRegister(uint32_t& pair) { asm volatile("" : "+r"(pair)::"memory"); }
 
 // clang-format off
 #define SUMS8(i) "+f"(d[i].v[0]), "+f"(d[i].v[1]), "+f"(d[i].v[2]), "+f"(d[i].v[3]), \
@@ -205,15 +208,26 @@ DEVICE void pinRegister(float& sum) { asm volatile("" : "+f"(sum)::"memory"); }
 // 16w to 16w + 15, in 16x16 blocks of eight values a lane that are laid out as two mma results.
 template <typename Block, int kBlocks>
 DEVICE void wgmma(Block (&d)[kBlocks], uint64_t a, uint64_t b) {
-  if constexpr (kBlocks == 4) {
+  if constexpr (kBlocks == 2) {
+    WGMMA(32, TEN() "%10, %11, %12, %13, %14, %15", "%16, %17", SUMS8(0), SUMS8(1));
+  } else if constexpr (kBlocks == 4) {
     WGMMA(64, FIRST30 "%30, %31", "%32, %33", SUMS32(0));
   } else if constexpr (kBlocks == 8) {
     WGMMA(128, FIRST60 "%60, %61, %62, %63", "%64, %65", SUMS32(0), SUMS32(4));
   } else {
-    static_assert(kBlocks == 16, "wgmma is wrapped for 64, 128 and 256 columns");
+    static_assert(kBlocks == 16, "wgmma is wrapped for 32, 64, 128 and 256 columns");
     WGMMA(256, FIRST120 "%120, %121, %122, %123, %124, %125, %126, %127", "%128, %129",
           SUMS32(0), SUMS32(4), SUMS32(8), SUMS32(12));
   }
+}
+
+// wgmmaFromRegisters takes each warp's 16 rows of A as mma does, and a B (16x256) whose rows are the depth.
+template <typename Block>
+DEVICE void wgmmaFromRegisters(Block (&d)[16], const uint32_t (&a)[4], uint64_t b) {
+  asm volatile("wgmma.mma_async.sync.aligned.m64n256k16.f32.bf16.bf16 {"
+               FIRST120 "%120, %121, %122, %123, %124, %125, %126, %127}, {%128, %129, %130, %131}, %132, 1, 1, 1, 1;"
+               : SUMS32(0), SUMS32(4), SUMS32(8), SUMS32(12)
+               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b) : "memory");
 }
 // clang-format on
 
