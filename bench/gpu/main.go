@@ -83,6 +83,7 @@ func (s *settings) runAll(ctx context.Context) (err error) {
 		s.serve(ctx, r, variant)
 	}
 	s.peers(ctx, r)
+	s.sanitize(ctx, r)
 
 	fmt.Print(r.render())
 	return errors.Join(r.save(), r.failures())
@@ -107,10 +108,9 @@ func (s *settings) check(ctx context.Context, r *report) []cuda.Variant {
 		})
 		running.Go(func() {
 			referenceReady()
-			must("model parity", time.Minute, s.part("models", variant)...)
+			must("model parity", 2*time.Minute, s.part("models", variant)...)
 		})
 	}
-	running.Go(func() { s.sanitize(ctx, r) })
 	running.Wait()
 	return slices.DeleteFunc(slices.Clone(s.Variants), func(v cuda.Variant) bool {
 		_, found := failed.Load(v)

@@ -23,8 +23,8 @@ type tile struct {
 }
 
 var (
-	mmaTiles   = []tile{{rows: 16, columns: 32, cycles: 130}, {rows: 64, columns: 64, cycles: 340}, {rows: 128, columns: 128, cycles: 820}, {rows: 128, columns: 256, cycles: 1650}}
-	wgmmaTiles = []tile{{rows: 64, columns: 64, cycles: 340}, {rows: 128, columns: 128, cycles: 620}, {rows: 128, columns: 256, cycles: 1060}}
+	mmaTiles   = []tile{{16, 32, 170, nil}, {64, 64, 340, nil}, {64, 128, 510, nil}, {128, 128, 820, nil}, {128, 256, 1650, nil}}
+	wgmmaTiles = []tile{{64, 64, 340, nil}, {64, 128, 510, nil}, {128, 128, 620, nil}, {128, 256, 1060, nil}}
 )
 
 // tiles lists those that the variant can use on this card.

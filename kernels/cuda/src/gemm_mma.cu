@@ -132,5 +132,6 @@ struct MmaGemm {
 
 KERNEL(gemm_mma_16x32, MmaGemm<16, 32, 16, 32, 12, 3>)
 KERNEL(gemm_mma_64x64, MmaGemm<64, 64, 32, 32, 6, 2>)
+KERNEL(gemm_mma_64x128, MmaGemm<64, 128, 32, 64, 4, 2>)
 KERNEL(gemm_mma_128x128, MmaGemm<128, 128, 64, 64, 3, 2>)
 KERNEL(gemm_mma_128x256, MmaGemm<128, 256, 64, 64, 3, 1>)

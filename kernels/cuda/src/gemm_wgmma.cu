@@ -101,5 +101,6 @@ struct HopperGemm {
 };
 
 KERNEL(gemm_wgmma_64x64, HopperGemm<64, 64, 6, 2>)
+KERNEL(gemm_wgmma_64x128, HopperGemm<64, 128, 4, 2>)
 KERNEL(gemm_wgmma_128x128, HopperGemm<128, 128, 6, 1>)
 KERNEL(gemm_wgmma_128x256, HopperGemm<128, 256, 4, 1>)
