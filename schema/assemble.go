@@ -17,6 +17,7 @@ func (p *Plan) Assemble(t *Text, root *Answer, o Options) (*Filled, error) {
 	a := assembler{text: t, floors: o.MinConfidence, ruler: ruler{o.OffsetUnit, map[*source][]int{}}}
 	whole := a.fill(p.Root, root)
 	filled := &Filled{Value: []byte(cmp.Or(whole.value, null).JSON())}
+	filled.Entries = slices.Grow(filled.Entries, len(whole.children))
 	var failure *Error
 	whole.visit("", func(pointer string, part *part) {
 		if part.described {
@@ -175,6 +176,7 @@ func (a *assembler) decide(p *part, answer *Answer) {
 		raw[picked] = 1
 	}
 	probabilities := f.roundOutcomes(raw)
+	p.Probabilities = slices.Grow(p.Probabilities, len(probabilities))
 	for i, probability := range probabilities {
 		p.Probabilities = append(p.Probabilities, Probability{f.outcomeKey(i), probability})
 	}

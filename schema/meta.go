@@ -124,7 +124,8 @@ func (w *objectWriter) probabilities(name string, probabilities []Probability) {
 	if probabilities != nil {
 		w.object(name, func() {
 			for _, p := range probabilities {
-				w.number(p.Key, p.Value)
+				w.key(p.Key)
+				*w = AppendProbability(*w, p.Value)
 			}
 		})
 	}

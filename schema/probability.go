@@ -1,9 +1,11 @@
 package schema
 
 import (
+	"bytes"
 	"cmp"
 	"math"
 	"slices"
+	"strconv"
 )
 
 // Probabilities are reported in millionths.
@@ -48,6 +50,18 @@ func (f *Field) roundOutcomes(raw []float64) []float64 {
 		sorted[order[place]] = rounded
 	}
 	return sorted
+}
+
+// AppendProbability writes a probability that has been rounded, as strconv would but in a fraction of the time.
+func AppendProbability(out []byte, probability float64) []byte {
+	units := int64(probability*probabilityUnits + 0.5)
+	if units%probabilityUnits == 0 {
+		return strconv.AppendInt(out, units/probabilityUnits, 10)
+	}
+	point := len(out) + 1
+	out = strconv.AppendInt(append(out, '0'), probabilityUnits+units, 10) // its leading 1 keeps the zeros after it
+	out[point] = '.'
+	return bytes.TrimRight(out, "0")
 }
 
 // RoundProbabilities scales a distribution to six decimals that sum to 1, by largest remainder. An outcome that
