@@ -91,6 +91,16 @@ func TestWhatChangesAnAnswer(t *testing.T) {
 	if written(`, "a": `+bare) != written(`, "b": `+bare) {
 		t.Error("an id reached a generated answer")
 	}
+	noteTokens := func(other string) float64 {
+		const firstToken = `"note": {"type": "generate", "instructions": "Reply.", "max_tokens": 1}, `
+		return s.answer("/v1/systemone", systemOne("{"+firstToken+other+"}")).number("/usage/input_tokens") -
+			s.answer("/v1/systemone", systemOne("{"+other+"}")).number("/usage/input_tokens")
+	}
+	for _, other := range []string{`"q": {"type": "noul", "instructions": "#"}`, `"q": {"type": "score", "criteria": ["#", "#"]}`} {
+		if noteTokens(strings.ReplaceAll(other, "#", strings.Repeat("late ", 30))) < noteTokens(strings.ReplaceAll(other, "#", "late"))+20 {
+			t.Errorf("a generated answer does not see what %s means", other)
+		}
+	}
 }
 
 func TestManyOptionsAndQuestions(t *testing.T) {

@@ -79,7 +79,7 @@ func TestSystemOneRefusals(t *testing.T) {
 		{systemOne(yes, `"min_confidence": {"q": 1}`), 422, invalid("value_error", `,"min_confidence"`)},
 		{systemOne(`{"q": {"type": "noul"}}`), 400, []string{"/detail", `"questions.q: a noul needs…`}},
 		{systemOne(`{"": {"type": "noul", "instructions": "?"}}`), 400, []string{"/detail", "cannot be empty…"}},
-		{systemOne(`{"q": {"type": "choice", "criteria": {` + repeated(`"#": null`, 256) + "}}}"), 400, []string{"/detail", "255…"}},
+		{systemOne(`{"q": {"type": "choice", "criteria": {` + repeated(`"#": null`, 256) + "}}}"), 422, invalid("too_long", `,"questions","q","choice","criteria"`)},
 		{systemOne(`{"q": {"type": "box"}}`), 400, typed("api_usage_error", "images")},
 		{systemOne(yes, `"images": ["data:,"]`), 400, typed("api_usage_error", "images")},
 		{`{"state": ` + longText + `, "questions": ` + yes + "}", 400, typed("max_tokens_exceeded", "3000")},

@@ -149,7 +149,7 @@ func prune(seed uint64, index int) Request {
 	w := newWriter(seed, index/sharers)
 	r := Request{Text: w.fill("Run {hash}. Task: {verb} the {topic} handling for the {product} service.\n")}
 	for call := range sharers * calls {
-		r.Text += fmt.Sprintf("\nCall %d: %s\n%s", call, w.fill("grep -rn {verb}_{topic} src"), w.text(code, 740))
+		r.Text += fmt.Sprintf("\nCall %d: %s\n%s", call, w.fill("grep -rn {verb}_{topic} src"), w.text(code, 865))
 		if call/calls == index%sharers {
 			r.Questions = append(r.Questions,
 				yesNo(fmt.Sprint("needed_", call), fmt.Sprintf("Is the output of call %d still needed?", call)),

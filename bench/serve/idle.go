@@ -5,7 +5,6 @@ import (
 	"errors"
 	"log/slog"
 	"os"
-	"runtime/pprof"
 
 	"deg/engine"
 	"deg/kernels"
@@ -17,20 +16,14 @@ import (
 // can be read.
 type idleCommand struct {
 	server.Config
-	Model   string
-	What    string `enum:"device,engine" required:""`
-	Profile string `env:"DEG_IDLE_PROFILE" help:"Write a CPU profile here on SIGTERM."`
+	Model string
+	What  string `enum:"device,engine" required:""`
 }
 
 func (c *idleCommand) Run(ctx context.Context) error {
 	s, err := server.Listen(c.Config, slog.New(slog.NewJSONHandler(os.Stderr, nil)))
 	if err != nil {
 		return err
-	}
-	if c.Profile != "" {
-		f, _ := os.Create(c.Profile)
-		_ = pprof.StartCPUProfile(f)
-		defer pprof.StopCPUProfile()
 	}
 	return s.Serve(ctx, c.Model, func(ctx context.Context, observe func(engine.PassStats)) (server.Engine, error) {
 		if c.What == "engine" {

@@ -102,6 +102,7 @@ func (n node) is(wanted string, kinds ...jsontext.Kind) bool {
 // children reads an object's or array's children, and stops after the one that is too many. Repeated names,
 // invalid UTF-8 and lone surrogates are faults.
 func (n node) children(most int) (children []node) {
+	children = make([]node, 0, 4)
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(n.raw))
 	_, err := decoder.ReadToken()
 	for err == nil && decoder.PeekKind() != '}' && decoder.PeekKind() != ']' {
@@ -251,14 +252,14 @@ func (n node) optionalContent() string {
 }
 
 func quote(s string) []byte {
-	quoted, _ := jsontext.AppendQuote(nil, s) // every string here is valid UTF-8
+	quoted, _ := jsontext.AppendQuote(make([]byte, 0, len(s)+2), s) // every string here is valid UTF-8
 	return quoted
 }
 
 // appendMember adds a member to a JSON object that starts as nil, and leaves it closed.
 func appendMember(object, quotedName, value []byte) []byte {
 	if object == nil {
-		object = []byte{'{'}
+		object = append(make([]byte, 0, 8*min(64, len(quotedName)+len(value))), '{') // room for a few more like it
 	} else {
 		object[len(object)-1] = ','
 	}

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -252,7 +251,7 @@ func (a answer) systemOne(head systemOneHead) any {
 			legend = appendMember(legend, key, o.shown)
 		}
 		var digits [24]byte
-		probabilities = appendMember(probabilities, key, strconv.AppendFloat(digits[:0], a.probabilities[i], 'f', -1, 64))
+		probabilities = appendMember(probabilities, key, schema.AppendProbability(digits[:0], a.probabilities[i]))
 	}
 	if a.kind == choice {
 		return struct {
@@ -274,7 +273,8 @@ func (a answer) systemOne(head systemOneHead) any {
 
 var (
 	validationTypes = map[Kind]string{
-		BadJSON: "json_invalid", Missing: "missing", Empty: "too_short", BadValue: "value_error", BadOption: "value_error",
+		BadJSON: "json_invalid", Missing: "missing", Empty: "too_short", TooMany: "too_long",
+		BadValue: "value_error", BadOption: "value_error",
 	}
 	wantedTypes = map[jsontext.Kind]string{'{': "dict_type", '[': "list_type", '"': "string_type", '0': "int_type"}
 	errorTypes  = map[Kind]string{
@@ -296,7 +296,7 @@ func systemOneDetail(f *Fault) (status int, detail any) {
 			loc = slices.Insert(loc, 3, any(f.questionType))
 		}
 		return http.StatusUnprocessableEntity, []map[string]any{{"loc": loc, "msg": f.Message, "type": validation}}
-	case f.Kind == TooMany || f.Kind == Senseless:
+	case f.Kind == Senseless:
 		return http.StatusBadRequest, f.placed()
 	case f.Kind == TooLong || f.Kind == UnknownModel:
 		status = http.StatusBadRequest
