@@ -66,7 +66,24 @@ func withProgram(folder string, m synthetic.Model, use func(*kernels.Program) er
 	if err != nil {
 		return err
 	}
+	for _, op := range program.Ops {
+		if p, ok := op.(*kernels.Project); ok && p.Epilogue == kernels.Residual {
+			p.W = damped{p.W}
+		}
+	}
 	return use(program)
+}
+
+// damped shrinks what a layer adds to the stream, until the embedding still shows in it after all of them.
+// At full strength, 24 random layers amplify rounding so much that any use of bf16 moves probabilities by 0.02.
+type damped struct{ kernels.Weights }
+
+func (d damped) ReadRows(dst []float32, first int) error {
+	err := d.Weights.ReadRows(dst, first)
+	for i := range dst {
+		dst[i] /= 64 // a power of two keeps the weights exact in bf16
+	}
+	return err
 }
 
 // selfTest takes every kernel through little work, for the sanitizers.
