@@ -104,6 +104,7 @@ func (s *Server) blame(ctx context.Context, x *exchange, call *dialect.Call, tex
 func (s *Server) runAll(ctx context.Context, x *exchange, r request) (results []dialect.Result, fault *dialect.Fault) {
 	x.ran, results = time.Now(), make([]dialect.Result, len(r.jobs))
 	if len(r.jobs) == 1 {
+		s.lastSingle.Store(int64(x.ran.Sub(s.started)))
 		results[0], fault = s.run(ctx, x, r, 0)
 	} else {
 		fault = s.runBatch(ctx, x, r, results)
@@ -120,17 +121,25 @@ func (s *Server) runAll(ctx context.Context, x *exchange, r request) (results []
 	return results, fault
 }
 
-// runBatch gives the engine enough texts at a time to fill its passes and no more, since the engine shares itself
-// out by text and a batch would otherwise crowd out everyone else. The first fault stops the rest.
+// batchWeight is how much of a batch's room, which is two passes, one of its texts takes. The engine shares itself
+// out by text, so while single requests are coming a batch keeps to a quarter of a pass, as one long text does.
+func (s *Server) batchWeight(work, passTokens int) int64 {
+	const recently = 5 * time.Second
+	if last := time.Duration(s.lastSingle.Load()); last > 0 && time.Since(s.started)-last < recently {
+		return int64(min(8*work, 2*passTokens))
+	}
+	return int64(min(work, 2*passTokens/3))
+}
+
+// runBatch gives the engine a few texts at a time. The first fault stops the rest.
 func (s *Server) runBatch(ctx context.Context, x *exchange, r request, results []dialect.Result) *dialect.Fault {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var first atomic.Pointer[dialect.Fault]
 	var running sync.WaitGroup
-	room := semaphore.NewWeighted(int64(3 * r.passTokens()))
+	room := semaphore.NewWeighted(int64(2 * r.passTokens()))
 	for i, job := range r.jobs {
-		const leastWeight = 8
-		weight := int64(min(max(job.Cost.Work, leastWeight), r.passTokens()))
+		weight := s.batchWeight(max(1, job.Cost.Work), r.passTokens())
 		if room.Acquire(ctx, weight) != nil {
 			first.CompareAndSwap(nil, stopped(ctx))
 			break

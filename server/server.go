@@ -48,6 +48,8 @@ type Server struct {
 
 	model    atomic.Pointer[model] // nil until it is warm
 	draining atomic.Bool
+	// lastSingle is how long after the start the latest request of one text was admitted.
+	lastSingle atomic.Int64
 	// work ends when requests have had their time to drain.
 	work context.Context
 }

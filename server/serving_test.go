@@ -61,6 +61,24 @@ func TestAHugeRequestLeavesRoomForShortOnes(t *testing.T) {
 	first().expect(t, 200)
 }
 
+func TestABatchMakesWayForSingleRequests(t *testing.T) {
+	e := newSteered()
+	s := serve(t, e)
+	alone := s.batchWeight(20, 256)
+	s.answer("/v1/fill", short("/v1/fill", "x"))
+	if beside := s.batchWeight(20, 256); alone != 20 || beside != 160 {
+		t.Errorf("a text weighs %d alone and %d beside a single request", alone, beside)
+	}
+	batch := s.later("/v1/fill/batch", `{"schema": {"type": "boolean"}, "contexts": [`+repeated(`"wait #"`, 200)+"]}")
+	<-e.waiting
+	s.answer("/v1/fill", short("/v1/fill", "x"))
+	if entered := len(e.waiting); entered > 50 {
+		t.Errorf("%d texts of a batch are in the engine at once", entered)
+	}
+	close(e.release)
+	batch().expect(t, 200, "/results/199/value", "e…")
+}
+
 func TestOverloadChangesNoAnswer(t *testing.T) {
 	s := serve(t, tiny, "--max-queued-work=2000")
 	cold := must(engine.Open(t.Context(), engine.Config{Model: modelFolder, Format: eager, Threads: 1}))

@@ -4,12 +4,14 @@ import (
 	"context"
 	"encoding/hex"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
 
 	collector "go.opentelemetry.io/proto/otlp/collector/trace/v1"
+	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 
 	"deg/engine"
@@ -82,5 +84,29 @@ func TestTelemetryFollowsRequestsAndHoldsNoUserText(t *testing.T) {
 	const root = "POST /v1/systemone"
 	if parents[root] != parentID || parents["prepare"] != ids[root] || parents["run"] != ids[root] || !strings.Contains(traces.ResourceSpans[0].Resource.String(), "triage") {
 		t.Errorf("spans %v have the parents %v", ids, parents)
+	}
+}
+
+type grpcReceiver struct {
+	collector.UnimplementedTraceServiceServer
+	received lockedBuffer
+}
+
+func (r *grpcReceiver) Export(_ context.Context, traces *collector.ExportTraceServiceRequest) (*collector.ExportTraceServiceResponse, error) {
+	_, err := io.WriteString(&r.received, traces.String())
+	return &collector.ExportTraceServiceResponse{}, err
+}
+
+func TestTracesOverGRPC(t *testing.T) {
+	listener, receiver, service := must(net.Listen("tcp", "127.0.0.1:0")), &grpcReceiver{}, grpc.NewServer()
+	collector.RegisterTraceServiceServer(service, receiver)
+	go func() { _ = service.Serve(listener) }()
+	defer service.Stop()
+	t.Setenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "http://"+listener.Addr().String())
+	t.Setenv("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc")
+	s := serve(t, tiny)
+	s.answer("/v1/fill", short("/v1/fill", "x"))
+	if s.stop(); s.stopped() != nil || !strings.Contains(receiver.received.String(), "POST /v1/fill") {
+		t.Errorf("got %q", receiver.received.String())
 	}
 }

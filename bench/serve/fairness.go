@@ -38,13 +38,19 @@ func neighbours() []neighbour {
 	batch := load.API{Path: "/v1/fill/batch", Body: func(_ string, r load.Request) any {
 		var texts []string
 		for i := range 512 {
-			texts = append(texts, triage(rand.Uint64(), i).Text)
+			ticket := triage(rand.Uint64(), i).Text
+			texts = append(texts, ticket[:min(len(ticket), len(r.Text))])
 		}
 		return map[string]any{"contexts": texts, "schema": load.Schema(r.Questions)}
 	}}
+	line := func(seed uint64, index int) load.Request {
+		r := triage(seed, index)
+		return load.Request{Text: r.Text[:40], Questions: r.Questions[2:3]}
+	}
 	return []neighbour{
 		{"a text of 25,000 tokens", fill, load.Jobs["prune"]}, {"400 choices of 77 options", fill, wide},
-		{"generation", fill, writing}, {"an invoice with rows", fill, load.Jobs["invoice"]}, {"a batch of 512 tickets", batch, triage},
+		{"generation", fill, writing}, {"an invoice with rows", fill, load.Jobs["invoice"]},
+		{"a batch of 512 tickets", batch, triage}, {"a batch of 512 lines", batch, line},
 	}
 }
 

@@ -21,7 +21,9 @@ TOO_LONG = "word " * 80_000
 def test_jevcompat(model: str, tmp_path: Path, key: str) -> None:
     report = tmp_path / "report.json"
     with serving(model, tmp_path, DEG_API_KEY=key) as server:
-        subprocess.run(["jevcompat", "test", server.url, "--json", report, *(["--key", key] if key else [])], check=True)
+        subprocess.run(
+            ["jevcompat", "test", server.url, "--json", report, *(["--key", key] if key else [])], check=True
+        )
     not_passed = {r["id"]: r["status"] for r in json.loads(report.read_text())["results"] if r["status"] != "pass"}
     other_mode = ["auth.ignored-when-off"] if key else ["auth.bearer", "auth.missing", "auth.invalid"]
     assert not_passed == dict.fromkeys(other_mode, "skip")
