@@ -118,6 +118,8 @@ func TestFillRefusals(t *testing.T) {
 		{"", `{"context": "x", "options": {"min_confidence": {"a": 1}}, ` + ok + "}", 400, "bad_option", "/min_confidence/a", ""},
 		{"", schema(`{"properties": {"a": {"type": "colour"}}}`), 422, "invalid_schema", "/properties/a/type", ""},
 		{"", `{"context": ` + longText + ", " + ok + "}", 413, "over_limit", "", "limit of 3000"},
+		{"", `{"context": "` + strings.Repeat("é9", 2<<20) + `", ` + ok + "}", 413, "over_limit", "", "has about "},
+		{"", schema(`{"type": "boolean", "description": "` + strings.Repeat("é9", 2<<20) + `"}`), 413, "over_limit", "", "exceeds the token limit"},
 		{"", schema(`{"enum": [1, 2, 3, 4, 5]}`), 413, "over_limit", "", "4 options"},
 		{"", schema(`{"properties": {` + repeated(`"#": {"type": "boolean"}`, 4) + "}}"), 413, "over_limit", "/properties/3", "3 fields"},
 		{"", schema(`{"items": {"items": {"items": {"type": "string"}}}}`), 413, "over_limit", "/items/items/items", "2 deep"},

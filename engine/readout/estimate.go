@@ -1,6 +1,8 @@
 package readout
 
 import (
+	"strings"
+
 	"deg/schema"
 )
 
@@ -24,6 +26,31 @@ func (j *Job) checkBranch(f *schema.Field, tokens int) error {
 		return tooLong(f.Pointer, "the field's description, options and answer take up to %d tokens, which exceeds the token limit of %d", tokens, j.room)
 	}
 	return nil
+}
+
+// plainlyOver estimates the tokens of a huge text whose start is already past a limit, and is otherwise 0. An exact
+// count of megabytes with no spaces would take seconds and gigabytes.
+func (j *Job) plainlyOver(text string, limit int) int {
+	const huge, piece, lostAtACut = 1 << 20, 16 << 10, 16
+	if len(text) <= huge {
+		return 0
+	}
+	for read, tokens := 0, 0; read+piece <= len(text); {
+		encoded, _ := j.Tokenizer.Encode(strings.ToValidUTF8(text[read:read+piece], "")) // the exact count reports any error
+		if read, tokens = read+piece, tokens+len(encoded); tokens-read/piece*lostAtACut > limit {
+			return tokens * len(text) / read
+		}
+	}
+	return 0
+}
+
+// checkWording refuses a field with a huge name, description or option before any of them is tokenised.
+func (j *Job) checkWording(f *schema.Field) error {
+	tokens := max(j.plainlyOver(f.Name, j.room), j.plainlyOver(f.Description, j.room))
+	for _, o := range f.Options {
+		tokens = max(tokens, j.plainlyOver(o.Label, j.room), j.plainlyOver(o.Description, j.room))
+	}
+	return j.checkBranch(f, tokens)
 }
 
 func (j *Job) estimate() error {
@@ -53,6 +80,9 @@ func (j *Job) estimateField(f *schema.Field, times int) (err error) {
 	}
 	if f.Mode == schema.List && f.MinItems > j.limits.Rows {
 		return overLimit(f.Pointer, "the list needs %d rows and the limit is %d", f.MinItems, j.limits.Rows)
+	}
+	if err := j.checkWording(f); err != nil {
+		return err
 	}
 	var question []int32
 	var tokens, longest int // besides the question

@@ -26,6 +26,9 @@ type view struct {
 // cutWindows depends on the text alone, so that no answer changes with the other fields.
 func (j *Job) cutWindows() error {
 	text := j.text.String()
+	if tokens := j.plainlyOver(text, j.limits.ContextTokens); tokens > 0 {
+		return tooLong("", "the context has about %d tokens, which exceeds the token limit of %d", tokens, j.limits.ContextTokens)
+	}
 	whole, err := j.ContextTokens(text)
 	if err != nil {
 		return err
