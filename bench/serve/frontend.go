@@ -32,8 +32,9 @@ func (b *bench) frontend(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			fmt.Printf("| %s | %s | %.3f | %g, %s | %.0f | %.2f | %.2f |\n",
-				idle.what, api, milliseconds, idle.target, verdict(milliseconds <= idle.target), r.RequestsPerSecond, r.P50, r.P99)
+			fmt.Printf("| %s | %s | %.3f | %g, %s | %.0f, %s | %.2f | %.2f |\n",
+				idle.what, api, milliseconds, idle.target, verdict(milliseconds <= idle.target),
+				r.RequestsPerSecond, verdict(r.RequestsPerSecond >= 0.99*b.FrontendRate), r.P50, r.P99)
 		}
 	}
 	return nil
