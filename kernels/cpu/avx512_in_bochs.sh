@@ -33,8 +33,11 @@ display_library: term
 sound: driver=dummy
 TEXT
 echo continue >debugger
-TERM=xterm bochs-bin -q -f bochsrc -rc debugger </dev/null &>bochs.log &
+TERM=xterm stdbuf -oL bochs-bin -q -f bochsrc -rc debugger </dev/null &>bochs.log &
 emulator=$!
+# Bochs stops once nobody reads the terminal that it draws on.
+until screen=$(grep -ao '/dev/pts/[0-9]*' bochs.log); do kill -0 "$emulator" && sleep 1 || exit 1; done
+(stty raw -echo && cat) <"$screen" &>/dev/null &
 # The kernel panics when init exits.
 until grep -qs 'Kernel panic' serial.log || ! kill -0 "$emulator"; do sleep 1; done
 kill -KILL "$emulator"
