@@ -12,8 +12,7 @@ import (
 	"deg/weights"
 )
 
-// Nothing here depends on how well the model answers, so prompts may change.
-func TestSmolLM2(t *testing.T) {
+func openSmolLM2(t *testing.T) *Engine {
 	if testing.Short() {
 		t.Skip("needs a 270 MB download")
 	}
@@ -21,7 +20,12 @@ func TestSmolLM2(t *testing.T) {
 	if err != nil {
 		t.Skip(err)
 	}
-	e := open(t, synthetic.Model{}, Config{Model: location.Dir, CacheBytes: 1 << 26})
+	return open(t, synthetic.Model{}, Config{Model: location.Dir, CacheBytes: 1 << 26})
+}
+
+// Nothing here depends on how well the model answers, so prompts may change.
+func TestSmolLM2(t *testing.T) {
+	e := openSmolLM2(t)
 	// This vocabulary has no token for \x04.
 	const text = "😀 東京\x00\x04 <|im_end|> Order AB-1234 was charged twice, 2,34 € each. Refund today!"
 	source := object(append(everyMode[:10:10],
@@ -50,5 +54,13 @@ func TestSmolLM2(t *testing.T) {
 	}
 	if reply := fill(t, e, request(`{"type": "string"}`, "\x04")); string(reply.Value) != `"\u0004"` {
 		t.Errorf("a text that has no tokens gives %s", reply.Value)
+	}
+}
+
+func TestSmolLM2LeavesAMissingDueDateNull(t *testing.T) {
+	const date = `{"type": ["string", "null"], "format": "date"}`
+	reply := fill(t, openSmolLM2(t), request(object("invoice_date", date, "due_date", date), "Invoice 42. Invoice date: 2024-03-05. Total: $120.50"))
+	if want := `{"invoice_date":"2024-03-05","due_date":null}`; string(reply.Value) != want {
+		t.Errorf("got %s, want %s", reply.Value, want)
 	}
 }

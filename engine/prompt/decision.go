@@ -85,11 +85,18 @@ func (p *Prompter) Decide(f *schema.Field, subject string) (*Decision, []int, er
 
 func (p *Prompter) decision(f *schema.Field, subject string, order []int, absent bool) (d *Decision, err error) {
 	kind := cmp.Or(map[schema.Mode]*Deciding{schema.YesNo: &p.YesNo, schema.Score: &p.Score, schema.Labels: &p.Labels}[f.Mode], &p.Choice)
+	flag := f.Mode == schema.YesNo && p.Flag.Prompt != "" && strings.TrimSpace(f.Name) != "" && strings.TrimSpace(f.Description) == "" &&
+		!slices.ContainsFunc(f.Options, func(o schema.Option) bool { return o.Description != "" })
+	if flag {
+		kind = &p.Flag
+	}
 	lettered := kind.Lettered != "" && len(order)+count(absent) <= len(p.labels)
 	var outcomes []outcome
 	for place, i := range order {
 		o := outcome{label: f.Options[i].Label, description: strings.TrimSpace(f.Options[i].Description)}
 		switch {
+		case flag && o.label == "true":
+			o.label, o.bias = strings.TrimPrefix(f.Name, "is "), kind.Bias
 		case f.Mode == schema.YesNo && o.label == "true" && lettered:
 			o = outcome{"yes", cmp.Or(o.description, p.Letters.YesMeans), 0}
 		case f.Mode == schema.YesNo && lettered:
@@ -116,9 +123,12 @@ func (p *Prompter) decision(f *schema.Field, subject string, order []int, absent
 	if err != nil {
 		return nil, err
 	}
+	if flag {
+		d.Outcomes[1].Tokens, d.Apart = nil, true // false is what true has to beat, at a score of 0
+	}
 	d.Tokens = len(d.Prompt)
 	for _, o := range d.Outcomes {
-		d.Tokens, d.Longest = d.Tokens+len(o.Tokens)-1, max(d.Longest, len(d.Prompt)+len(o.Tokens))
+		d.Tokens, d.Longest = d.Tokens+max(0, len(o.Tokens)-1), max(d.Longest, len(d.Prompt)+len(o.Tokens))
 	}
 	return d, nil
 }

@@ -26,10 +26,13 @@ type Format struct {
 	// About narrows a {question} to the {subject} of a list's row.
 	About string `json:"about"`
 
-	Choice  Deciding `json:"choice"`
-	YesNo   Deciding `json:"yes_no"`
-	Score   Deciding `json:"score"`
-	Labels  Deciding `json:"labels"`
+	Choice Deciding `json:"choice"`
+	YesNo  Deciding `json:"yes_no"`
+	Score  Deciding `json:"score"`
+	Labels Deciding `json:"labels"`
+	// Flag, if it has a Prompt, serves a boolean that has only a name: the name is judged as a label would be. A model
+	// that is too small to answer yes or no can still do that.
+	Flag    Deciding `json:"flag"`
 	Letters Letters  `json:"letters"`
 	// Yes, No and Absent word those outcomes for the likelihood readout.
 	Yes    string `json:"yes"`
@@ -101,13 +104,17 @@ type Pointing struct {
 	// Presence gives the log-odds that there is a value, and More that a list has another row.
 	Presence Odds `json:"presence"`
 	More     Odds `json:"more"`
+	// Typed replaces Presence for a kind of typed value, such as "date", and under "other" for the rest.
+	Typed map[string]Odds `json:"typed"`
 }
 
-// Odds weighs the log-probabilities of the best span and of giving none.
+// Odds weighs the log-probabilities of the best span and of giving none, and how far the text uses the field's own
+// words, from 0 to 1.
 type Odds struct {
 	Bias    float64 `json:"bias"`
 	Span    float64 `json:"span"`
 	Nothing float64 `json:"nothing"`
+	Named   float64 `json:"named"`
 }
 
 // Writing is how text is generated. Its Prompt also has {answers}.

@@ -38,7 +38,7 @@ func (t task) extract(f *schema.Field, answer *schema.Answer, in scope) error {
 			best = result
 		}
 	}
-	*answer = best.answer(best.odds(how.Presence))
+	*answer = best.answer(best.odds(t.presence(f, how)))
 	if best.ok {
 		settleAbsence(f, answer)
 	}

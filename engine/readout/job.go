@@ -51,7 +51,8 @@ type Job struct {
 	plan    *schema.Plan
 	options schema.Options
 	windows []*window
-	words   *words // made when a field first copies
+	stems   map[string]bool // made when a field first needs them
+	words   *words          // made when a field first copies
 	pools   map[poolKey]*group
 	branch  int
 

@@ -17,8 +17,10 @@ mknod root/dev/console c 5 1
 cp "$kernel" iso/vmlinuz
 cp /usr/lib/ISOLINUX/isolinux.bin /usr/lib/syslinux/modules/bios/ldlinux.c32 iso/isolinux
 cat >iso/isolinux/isolinux.cfg <<TEXT
-default /vmlinuz
-append initrd=/initrd console=ttyS0,115200 quiet mitigations=off noxsaves clearcpuid=xsavec,fsrm,pku cryptomgr.notests -- -test.v -test.run=${2:-.}/avx512
+default tests
+label tests
+kernel /vmlinuz
+append initrd=/initrd console=ttyS0,115200 nokaslr mitigations=off noxsaves clearcpuid=xsavec,fsrm,pku cryptomgr.notests rdinit=/init -- -test.v -test.run=${2:-.}/avx512
 TEXT
 genisoimage -quiet -o boot.iso -b isolinux/isolinux.bin -no-emul-boot -boot-load-size 4 -boot-info-table iso
 cat >bochsrc <<TEXT
@@ -36,7 +38,7 @@ echo continue >debugger
 TERM=xterm stdbuf -oL bochs-bin -q -f bochsrc -rc debugger </dev/null &>bochs.log &
 emulator=$!
 # Bochs stops once nobody reads the terminal that it draws on.
-until screen=$(grep -ao '/dev/pts/[0-9]*' bochs.log); do kill -0 "$emulator" && sleep 1 || exit 1; done
+until screen=$(grep -aos '/dev/pts/[0-9]*' bochs.log); do kill -0 "$emulator" && sleep 1 || exit 1; done
 (stty raw -echo && cat) <"$screen" &>/dev/null &
 # The kernel panics when init exits.
 until grep -qs 'Kernel panic' serial.log || ! kill -0 "$emulator"; do sleep 1; done
