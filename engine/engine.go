@@ -54,8 +54,10 @@ var DefaultLimits = Limits{ContextTokens: 65536, Rows: 256, GeneratedTokens: 512
 type Info struct {
 	// Model is the checkpoint's versioned id.
 	Model, Format string
-	Devices       []string
-	Limits        Limits
+	// Tuned says that the checkpoint was trained to decide.
+	Tuned   bool
+	Devices []string
+	Limits  Limits
 	// PassTokens is the most tokens in one pass of one device.
 	PassTokens int
 }
@@ -132,7 +134,7 @@ func start(s source, devices []kernels.Device, c Config) (*Engine, error) {
 		Work:            cmp.Or(c.Limits.Work, 2048*capacity.Rows),
 	}
 	e := &Engine{
-		info:   Info{Model: s.location.ID(), Format: format.Name, Limits: limits, PassTokens: capacity.Rows},
+		info:   Info{Model: s.location.ID(), Format: format.Name, Tuned: format.Tuned, Limits: limits, PassTokens: capacity.Rows},
 		reader: readout.NewReader(prompter, scheduler.CostOf(s.program), s.checkpoint.Config.Positions, limits),
 	}
 

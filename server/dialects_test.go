@@ -190,7 +190,7 @@ func TestAbstaining(t *testing.T) {
 	likelier := strconv.FormatBool(plain.number("/answers/damaged/noul") > 0.5)
 	ask(floors(`{"damaged": {"`+likelier+`": 1}}`)).expect(t, 200, "/answers/damaged/low_confidence", "true", "/answers/damaged/abstention_threshold", "1")
 
-	const twins = `{"q": {"type": "choice", "criteria": {"a": "same", "b": "same"}}}`
+	const twins = `{"q": {"type": "choice", "criteria": {"a_b": null, "a b": null}}}`
 	s.answer("/v1/systemone", systemOne(twins, floors("0.1"))).
 		expect(t, 200, "/answers/q/abstention", `"abstained"`, "/answers/q/x_tied", "true", "/answers/q/low_confidence", "")
 

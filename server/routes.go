@@ -149,7 +149,7 @@ func (s *Server) serveModels(*exchange) (any, *dialect.Fault) {
 	}{Object: "list"}
 	for _, name := range slices.Compact([]string{latestName, m.info.Model}) {
 		list.Data = append(list.Data, s.openAIModel(name))
-		list.Models = append(list.Models, typeSafeModel{name, m.info.Model + ", neither tuned nor calibrated.", s.started.UTC().Format(time.DateOnly)})
+		list.Models = append(list.Models, typeSafeModel{name, m.info.Model, s.started.UTC().Format(time.DateOnly)})
 	}
 	return list, nil
 }

@@ -150,7 +150,7 @@ func (s *Server) load(ctx context.Context, name string, load Loader) error {
 	const queuedPasses = 192
 	s.queue.setBound(cmp.Or(int(s.config.MaxQueuedWork), queuedPasses*m.passTokens()))
 	s.model.Store(m)
-	s.log.Info("ready", "url", s.URL(), "model", m.info.Model, "tuned", false, "calibrated", false,
+	s.log.Info("ready", "url", s.URL(), "model", m.info.Model, "tuned", m.info.Tuned, "calibrated", false,
 		"format", m.info.Format, "devices", m.info.Devices, "seconds", time.Since(s.started).Round(time.Millisecond).Seconds())
 	return nil
 }

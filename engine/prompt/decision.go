@@ -167,9 +167,15 @@ func (p *Prompter) spelled(kind *Deciding, f *schema.Field, subject string, outc
 	d = &Decision{Contrast: kind.Contrast, Temperature: kind.Temperature, Apart: f.Mode == schema.Labels}
 	asked := *f
 	asked.Description = takeLegend(f.Description, outcomes)
-	meanings := ""
+	meanings, uses := "", map[string]int{}
+	for _, o := range outcomes {
+		uses[o.description]++
+	}
 	for _, o := range outcomes {
 		template := kind.Answer
+		if o.description != "" && uses[o.description] > 1 && !strings.Contains(kind.Glossed, "{option") {
+			o.description = words(o.label) + ": " + o.description // or the outcomes would always tie
+		}
 		if o.description != "" {
 			template = kind.Glossed
 			if !strings.Contains(template, "{description") { // the question then has to say what the outcome means

@@ -15,6 +15,8 @@ type Format struct {
 	Name string `json:"name"`
 	// Extends names the format that supplies whatever this one leaves out.
 	Extends string `json:"extends"`
+	// Tuned says that the format's checkpoints were trained to decide.
+	Tuned bool `json:"tuned"`
 
 	// Prefix comes first and is read once for all requests. Context follows it, with {context}.
 	Prefix  string `json:"prefix"`

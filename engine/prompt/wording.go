@@ -71,7 +71,7 @@ func findEntry(description, label string, claimed map[int]bool) (from, gloss int
 		}
 		from, at = at+i, at+i+len(label)
 		before, _ := utf8.DecodeLastRuneInString(description[:from])
-		rest := strings.TrimLeft(description[at:], " ")
+		rest := strings.TrimPrefix(description[at:], " ")
 		if (from == 0 || unicode.IsSpace(before) || before == '(') && (strings.HasPrefix(rest, "=") || strings.HasPrefix(rest, ": ")) {
 			if gloss = len(description) - len(rest) + 1; !claimed[gloss] {
 				return from, gloss

@@ -24,11 +24,22 @@ type draft struct {
 
 	machine *pattern.Machine
 	state   pattern.State
-	masks   map[pattern.State]mask
+	masks   maskCache
 }
 
-func newDraft(a *alphabet, f *schema.Field, oneLine bool) *draft {
-	d := &draft{alphabet: a, field: f, oneLine: oneLine, machine: f.Constraint(), masks: map[pattern.State]mask{}}
+// maskCache keeps a job's recent masks. One is as large as the vocabulary, so there is a bound on how many.
+type maskCache map[maskKey]mask
+
+type maskKey struct {
+	machine *pattern.Machine
+	state   pattern.State
+	oneLine bool
+}
+
+const mostMasks = 512
+
+func newDraft(a *alphabet, masks maskCache, f *schema.Field, oneLine bool) *draft {
+	d := &draft{alphabet: a, field: f, oneLine: oneLine, machine: f.Constraint(), masks: masks}
 	if d.machine != nil {
 		d.state = d.machine.Start()
 	}
@@ -52,12 +63,16 @@ func (d *draft) allowed() (mask, bool) {
 		how.end = mayEnd
 		return d.plain[how], true
 	}
-	matching, known := d.masks[d.state]
+	key := maskKey{d.machine, d.state, d.oneLine}
+	matching, known := d.masks[key]
 	if d.afterNumber() {
 		matching = d.matching(d.machine, d.state, d.oneLine, " ")
 	} else if !known {
 		matching = d.matching(d.machine, d.state, d.oneLine, "")
-		d.masks[d.state] = matching
+		if len(d.masks) == mostMasks {
+			clear(d.masks)
+		}
+		d.masks[key] = matching
 	}
 	switch plain := matching.and(d.plain[how]); {
 	case matching.empty():

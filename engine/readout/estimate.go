@@ -11,7 +11,7 @@ type Cost struct {
 	// ContextTokens is the length of the text, which is read in this many Windows.
 	ContextTokens int `json:"context_tokens"`
 	Windows       int `json:"windows"`
-	// FieldTokens estimates the questions, options and spans, and GeneratedTokens bounds what is written.
+	// FieldTokens estimates the questions, options and spans, and GeneratedTokens what may be written.
 	FieldTokens     int `json:"field_tokens"`
 	GeneratedTokens int `json:"generated_tokens"`
 	// Work is the whole request's arithmetic, in tokens at the start of a text: attention makes later ones dearer.
@@ -31,8 +31,8 @@ func (j *Job) checkBranch(f *schema.Field, tokens int) error {
 // plainlyOver estimates the tokens of a huge text whose start is already past a limit, and is otherwise 0. An exact
 // count of megabytes with no spaces would take seconds and gigabytes.
 func (j *Job) plainlyOver(text string, limit int) int {
-	const huge, piece, lostAtACut = 1 << 20, 16 << 10, 16
-	if len(text) <= huge {
+	const piece, lostAtACut = 16 << 10, 16
+	if huge := 16 * max(limit, piece/4); len(text) <= huge {
 		return 0
 	}
 	for read, tokens := 0, 0; read+piece <= len(text); {
@@ -92,8 +92,8 @@ func (j *Job) estimateField(f *schema.Field, times int) (err error) {
 		if err != nil {
 			return err
 		}
-		if tokens, longest = d.Tokens, d.Longest; d.Contrast != 0 && d.Blank.Load() == nil {
-			j.Cost.FieldTokens += tokens
+		if tokens, longest = d.Tokens, d.Longest; d.Contrast != 0 {
+			j.Cost.FieldTokens += tokens // after a blank context; counted even if cached, so that no refusal depends on that
 		}
 	case f.Mode == schema.Generate || f.Mode == schema.List && f.Item.Mode == schema.Generate:
 		question, err = j.Write(f, "", nil)
@@ -108,7 +108,8 @@ func (j *Job) estimateField(f *schema.Field, times int) (err error) {
 		rows := max(1, f.MinItems, min(f.MaxItems, j.Cost.ContextTokens/tokensPerRow))
 		rows = max(min(rows, j.limits.Rows), times/len(j.windows))
 		j.Cost.FieldTokens += rows * searchTokens
-		question, err = j.Ask(&j.Rows.Asking, listQuestion(f, anchorField(f.Item)), "")
+		hinge, _ := anchorField(f.Item)
+		question, err = j.Ask(&j.Rows.Asking, listQuestion(f, hinge), "")
 		if tokens, longest = searchTokens, recalled+2*longestSpan; err == nil && f.Item.Mode != schema.Extract {
 			err = j.estimateField(f.Item, rows)
 		}

@@ -85,8 +85,8 @@ func (j *Job) lacksCandidates(f *schema.Field, in scope) bool {
 	return slices.ContainsFunc(needed, func(member *schema.Field) bool { return j.lacksCandidates(member, in) })
 }
 
-// members fills an object or tuple. One that may be absent is so if all that it copies is; if it copies nothing,
-// the text is searched for a mention of it.
+// members fills an object or tuple. One that may be absent is so if all that it copies is. Unless it copies every
+// member, the text must also lack any mention of it.
 func (t task) members(f *schema.Field, answer *schema.Answer, in scope) error {
 	answer.Children = make([]*schema.Answer, len(f.Fields))
 	for i := range answer.Children {
@@ -94,7 +94,7 @@ func (t task) members(f *schema.Field, answer *schema.Answer, in scope) error {
 	}
 	evidence := answer.Children
 	fields := f.Fields
-	if f.MayBeAbsent() && !copies(f) {
+	if f.MayBeAbsent() && (!copies(f) || slices.ContainsFunc(f.Fields, func(member *schema.Field) bool { return !copies(member) })) {
 		fields = append([]*schema.Field{mentionOf(f)}, fields...)
 		evidence = append([]*schema.Answer{{}}, evidence...)
 	}

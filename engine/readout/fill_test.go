@@ -19,6 +19,10 @@ func TestDecisions(t *testing.T) {
 	const labels = `"items": {"enum": ["a", "b", "c"]}`
 	play(t, wholeText, testLimits, []scene{
 		{"choice", `{"enum": ["refund request", "refund", "sales"]}`, "x", says(answers{"it": {"refund"}}), `"refund"`, []string{`"answer_confidence":(1|0\.99)`}},
+		{
+			"options described alike", `{"oneOf": [{"const": "a", "description": "same"}, {"const": "b", "description": "same"}]}`, "x",
+			says(answers{"it": {"b: same"}}), `"b"`, nil,
+		},
 		{"yes", `{"type": "boolean"}`, "x", says(answers{"it": {"yes"}}), `true`, nil},
 		{"no", `{"type": "boolean"}`, "x", says(answers{"it": {"no"}}), `false`, nil},
 		{"score", `{"type": "integer", "minimum": 0, "maximum": 10}`, "x", says(answers{"it": {"10"}}), `10`, nil},
@@ -45,6 +49,10 @@ func TestAbsence(t *testing.T) {
 		{"object is there", address, "Send it to Oslo now", says(answers{"city": {"Oslo"}}), `{"to":{"city":"Oslo"}}`, nil},
 		{"object is not", address, "Send it now", says(nil), `{"to":null}`, []string{`"/to":{[^}]*not_in_text`}},
 		{"decided object is mentioned", flags, "a red Fiat", says(answers{"car": {"Fiat"}, "red": {"yes"}}), `{"car":{"red":true}}`, nil},
+		{
+			"an absent member does not take the decided ones along", strings.Replace(flags, `"red": {`, `"plate": {"type": "string"}, "red": {`, 1),
+			"a red Fiat", says(answers{"car": {"Fiat"}, "red": {"yes"}}), `{"car":{"red":true}}`, nil,
+		},
 		{"decided object is not", flags, "a red hat", says(answers{"red": {"yes"}}), `{"car":null}`, nil},
 	})
 }
@@ -94,6 +102,18 @@ func TestLists(t *testing.T) {
 		{"numbers", `{"items": {"type": "number"}}`, "9.5, 12 or 1, 120, 12", says(answers{"it": {"1", "12", "9.5"}}), `[9.5,12,1,12]`, nil},
 		{"rows on lines", lineItems, "Shop 7\ncable 4.25\nblue lamp 19.50\n3.75 for a cable\n", receipt, rows, nil},
 		{"rows in JSON", lineItems, `["cable 4.25", "blue lamp 19.50", "3.75 for a cable"]`, receipt, rows, []string{`"/2/price":{[^}]*"source":"/2"`}},
+		{"records in JSON", lineItems, `[{"price": 4.25, "item": "cable"}, {"price": 19.50, "item": "lamp", "is": "blue"}, {"price": 3.75, "item": "cable"}]`, receipt, rows, nil},
+		{"records in paragraphs", lineItems, "4.25\ncable\n\n19.50\nlamp\nblue\n\n3.75\ncable", receipt, rows, nil},
+		{"records with labels", lineItems, "Cost: 4.25\nWhat: cable\nCost: 19.50\nWhat: lamp\nIs: blue\nCost: 3.75\nWhat: cable", receipt, rows, nil},
+		{"records with details below", lineItems, "Shop 7\ncable\n4.25\nlamp\nblue 19.50\ncable\n3.75", receipt, rows, nil},
+		{
+			"no required member", `{"items": {"properties": {"name": {"type": "string"}, "n": {"type": "integer"}}}}`, "nuts 4\nbolts 7",
+			says(answers{"it": {"nuts", "bolts"}, "nuts/n": {"4"}, "bolts/n": {"7"}}), `[{"name":"nuts","n":4},{"name":"bolts","n":7}]`, nil,
+		},
+		{
+			"lists in a list", `{"items": {"items": {"type": "integer"}}}`, "1 2\n3 4",
+			says(answers{"it": {"1", "3"}, "1/it": {"1", "2"}, "3/it": {"3", "4"}}), `[[1,2],[3,4]]`, nil,
+		},
 		{"row without a price", lineItems, "cable\nlamp 19.50", receipt, `[{"item":"lamp","price":19.50,"gift":true}]`, []string{`"dropped":1`}},
 		{
 			"free keys", `{"additionalProperties": {"type": "integer"}}`, "nuts 4\nbolts 7", says(answers{"it": {"nuts", "bolts"}}),

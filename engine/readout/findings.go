@@ -27,11 +27,11 @@ func (k *findings) gather(f *schema.Field, answer, row *schema.Answer) {
 	case f.Mode == schema.Union:
 		k.gather(f.Fields[answer.Picked[0]], answer.Children[0], row)
 	case f.Mode == schema.Extract:
-		values = []string{k.subject(answer.Span)}
+		values = []string{k.text.String()[answer.Span.Start:answer.Span.End]}
 	case f.Mode == schema.List:
 		for _, child := range answer.Children {
 			if f.Item.Mode == schema.Extract {
-				values = append(values, k.subject(child.Span))
+				values = append(values, k.text.String()[child.Span.Start:child.Span.End])
 			} else {
 				k.gather(f.Item, child, child)
 			}

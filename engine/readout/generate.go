@@ -115,7 +115,7 @@ func (w *writer) sample(allowed mask) (int32, error) {
 
 // text writes one string, and reports whether the model ended its whole reply there.
 func (w *writer) text(f *schema.Field, answer *schema.Answer, oneLine bool) (ended bool, err error) {
-	d, stopped := newDraft(w.alphabet(), f, oneLine), false
+	d, stopped := newDraft(w.alphabet(), w.masks, f, oneLine), false
 	for answer.OutputTokens < f.MaxTokens && w.budget > 0 {
 		allowed, some := d.allowed()
 		if stopped = !some; stopped {
@@ -132,6 +132,9 @@ func (w *writer) text(f *schema.Field, answer *schema.Answer, oneLine bool) (end
 		answer.OutputTokens, w.generated, w.budget, w.unfed = answer.OutputTokens+1, w.generated+1, w.budget-1, []int32{token}
 	}
 	text, whole := d.finish()
+	if d.machine != nil && d.machine.Err() != nil {
+		return false, overLimit(f.Pointer, "%v", d.machine.Err())
+	}
 	if answer.Text, answer.FinishReason = text, "length"; stopped && whole {
 		answer.FinishReason = "stop"
 	}

@@ -54,6 +54,7 @@ type Job struct {
 	stems   map[string]bool // made when a field first needs them
 	words   *words          // made when a field first copies
 	pools   map[poolKey]*group
+	masks   maskCache
 	branch  int
 
 	// Both are the prefix alone. What grows from empty is not counted, since it serves every request with that field.
@@ -73,7 +74,7 @@ func tooLong(pointer, format string, args ...any) error {
 
 // Prepare tokenises a request and estimates its cost, refusing what is past a limit.
 func (r *Reader) Prepare(text *schema.Text, plan *schema.Plan, options schema.Options) (*Job, error) {
-	j := &Job{Reader: r, text: text, plan: plan, options: options, pools: map[poolKey]*group{}}
+	j := &Job{Reader: r, text: text, plan: plan, options: options, pools: map[poolKey]*group{}, masks: maskCache{}}
 	if err := j.cutWindows(); err != nil {
 		return nil, err
 	}

@@ -14,22 +14,24 @@ type anchor struct {
 	view view
 }
 
-// anchorField picks the field whose spans tell a list's rows apart: the item itself, or the first member that must
-// be copied, text before typed values. Rows with no such member hang on a mention.
-func anchorField(item *schema.Field) *schema.Field {
+// anchorField picks the field whose spans tell a list's rows apart: the item itself, or its first copied member, the
+// required before the others and text before typed values. Rows with no such member hang on a mention.
+func anchorField(item *schema.Field) (hinge *schema.Field, copied bool) {
 	if item.Mode == schema.Extract {
-		return item
+		return item, true
 	}
-	var typed *schema.Field
+	var byRank [4]*schema.Field
 	for _, member := range item.Fields {
-		if item.Mode != schema.Union && member.Mode == schema.Extract && !member.MayBeAbsent() {
-			if member.Kind == "" {
-				return member
+		if item.Mode != schema.Union && member.Mode == schema.Extract {
+			rank := min(1, len(member.Kind))
+			if member.MayBeAbsent() {
+				rank += 2
 			}
-			typed = cmp.Or(typed, member)
+			byRank[rank] = cmp.Or(byRank[rank], member)
 		}
 	}
-	return cmp.Or(typed, mentionOf(item))
+	hinge = cmp.Or(byRank[:]...)
+	return cmp.Or(hinge, mentionOf(item)), hinge != nil
 }
 
 func distinctRows(f, hinge *schema.Field) bool { return f.Entries || f.UniqueItems && hinge == f.Item }
@@ -46,7 +48,8 @@ func listQuestion(f, hinge *schema.Field) *schema.Field {
 // list finds the rows' anchors one after another, puts them in the text's order, and then fills all rows at once,
 // each from the text around its anchor.
 func (t task) list(f *schema.Field, answer *schema.Answer, in scope) error {
-	hinge, most := anchorField(f.Item), min(f.MaxItems, t.limits.Rows)
+	hinge, copied := anchorField(f.Item)
+	most := min(f.MaxItems, t.limits.Rows)
 	byWindow, absences := make([][]anchor, len(in.views)), make([]float64, len(in.views))
 	err := t.each(len(in.views), func(t task, i int) (err error) {
 		byWindow[i], absences[i], err = t.anchors(f, hinge, in.views[i], in, most+1)
@@ -72,14 +75,16 @@ func (t task) list(f *schema.Field, answer *schema.Answer, in scope) error {
 		answer.Confidence = answer.Absence
 	}
 	answer.Capped, answer.Children = len(anchors) > most, make([]*schema.Answer, min(len(anchors), most))
+	views := rowViews(t.text.String(), anchors)
 	return t.each(len(answer.Children), func(t task, i int) error {
 		a, row := &anchors[i], &schema.Answer{}
 		answer.Children[i], answer.Confidence = row, min(answer.Confidence, 1-a.Absence)
 		a.LikelyAbsent, a.Confidence = a.Absence > 0.5, a.Confidence*(1-a.Absence)
-		return t.fill(f.Item, row, scope{
-			views: []view{t.around(anchors, i)}, subject: t.subject(a.Span), anchor: hinge, anchored: &a.Answer,
-			rows: append(slices.Clip(in.rows), row),
-		})
+		within := scope{views: views[i : i+1], subject: t.subject(a.Span), rows: append(slices.Clip(in.rows), row)}
+		if copied {
+			within.anchor, within.anchored = hinge, &a.Answer
+		}
+		return t.fill(f.Item, row, within)
 	})
 }
 
@@ -88,31 +93,6 @@ const longestSubject = 160
 
 func (j *Job) subject(span schema.Span) string {
 	return strings.ToValidUTF8(j.text.String()[span.Start:min(span.End, span.Start+longestSubject)], "")
-}
-
-// around gives the text that belongs to row i. Rows on different lines part at the line break before the later
-// one, and rows on one line share what lies between them.
-func (j *Job) around(anchors []anchor, i int) view {
-	text, own, v := j.text.String(), anchors[i].Span, anchors[i].view
-	lineStart := func(from, to int) (int, bool) {
-		at := strings.LastIndexByte(text[from:max(from, to)], '\n')
-		return from + at + 1, at >= 0
-	}
-	if i+1 < len(anchors) {
-		next := anchors[i+1].Span.Start
-		if at, parted := lineStart(own.End, next); parted {
-			next = at
-			if i == 0 {
-				v.from, _ = lineStart(v.from, own.Start)
-			}
-		}
-		v.to = max(own.End, min(v.to, next))
-	}
-	if i > 0 {
-		from, _ := lineStart(anchors[i-1].Span.End, own.Start)
-		v.from = min(own.Start, max(v.from, from))
-	}
-	return v
 }
 
 // recalled is how many tokens of earlier rows a list's prompt may hold before it starts afresh.
@@ -148,7 +128,7 @@ func (t task) anchors(f, hinge *schema.Field, v view, in scope, most int) (ancho
 		if err != nil || !best.ok || presence < 0.5 && len(anchors) >= f.MinItems {
 			return anchors, absence, err
 		}
-		if in.anchor != nil || v.ownFrom <= best.span.Start && best.span.Start < v.ownTo {
+		if len(in.rows) > 0 || v.ownFrom <= best.span.Start && best.span.Start < v.ownTo {
 			if anchors = append(anchors, anchor{best.answer(presence), v}); len(anchors) == most {
 				return anchors, absence, nil
 			}

@@ -31,23 +31,25 @@ func (j *Job) presence(f *schema.Field, how *prompt.Pointer) prompt.Odds {
 	return odds
 }
 
-// named is the share of the words of a field's name that the text has, or 1 if it has one of the description's.
+// named is the share of the words of a field's name that the text has, or 1 if it has all the description's. A
+// question is asked without the name, so there any of its words will do.
 func named(f *schema.Field, text map[string]bool) float64 {
-	for stem := range stems(f.Description, stemLength) {
-		if text[stem] {
-			return 1
+	share := func(words iter.Seq[string], ifNone float64) float64 {
+		var all, found float64
+		for stem := range words {
+			if all++; text[stem] {
+				found++
+			}
 		}
-	}
-	var words, found float64
-	for stem := range stems(f.Name, 1) {
-		if words++; text[stem] {
-			found++
+		if all == 0 {
+			return ifNone
 		}
+		return found / all
 	}
-	if words == 0 {
+	if described := share(stems(f.Description, stemLength), 0); described == 1 || described > 0 && strings.Contains(f.Description, "?") {
 		return 1
 	}
-	return found / words
+	return share(stems(f.Name, 1), 1)
 }
 
 const stemLength = 4

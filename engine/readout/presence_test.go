@@ -18,7 +18,9 @@ func TestNamed(t *testing.T) {
 		{"invoice date", "", 1},
 		{"due date", "", 0},
 		{"due date", "The date to go by.", 0},
-		{"due date", "When payment is due.", 1},
+		{"due date", "The date when the invoice is due.", 0},
+		{"due date", "Payment date.", 1},
+		{"answer 1", "Who gets the payment?", 1},
 		{"zürich office", "", 0.5},
 		{"date", "", 1},
 	} {

@@ -12,14 +12,14 @@ import (
 
 // replica runs passes on one device for as long as any of its trees has reads waiting.
 type replica struct {
-	scheduler *Scheduler
-	runner    kernels.Runner
-	capacity  kernels.Capacity
-	recurrent bool
-	cost      Cost
-	claimed   claim
-	failure   atomic.Pointer[error]
-	stopped   chan struct{}
+	scheduler               *Scheduler
+	runner                  kernels.Runner
+	capacity                kernels.Capacity
+	recurrent               bool
+	cost                    Cost
+	claimed, claimedByLarge claim
+	failure                 atomic.Pointer[error]
+	stopped                 chan struct{}
 
 	mutex   sync.Mutex
 	changed sync.Cond
@@ -27,6 +27,8 @@ type replica struct {
 	prefix  *Node
 	trees   []*Tree
 	awake   int // trees that have had a round answered and have not come back yet
+	// patience ends the wait for those.
+	patience *time.Timer
 	fairness
 }
 
@@ -35,7 +37,7 @@ func startReplica(s *Scheduler, runner kernels.Runner) *replica {
 		scheduler: s, runner: runner, capacity: s.settings.Capacity, recurrent: s.recurrent, cost: CostOf(s.settings.Program),
 		stopped: make(chan struct{}), store: newStore(s.settings),
 	}
-	r.changed.L = &r.mutex
+	r.changed.L, r.patience = &r.mutex, time.AfterFunc(longestWait, r.stopWaiting)
 	r.prefix = r.store.trunk(r.store.root, s.settings.Prefix)
 	r.store.hold(r.prefix)
 	go r.loop()
@@ -100,6 +102,17 @@ func (r *replica) returned(t *Tree) {
 	r.changed.Signal()
 }
 
+// longestWait bounds how long the device idles for trees that are working out their next round.
+const longestWait = 2 * time.Millisecond
+
+func (r *replica) stopWaiting() {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	for _, t := range r.trees {
+		r.returned(t)
+	}
+}
+
 func (r *replica) close(t *Tree) Usage {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
@@ -126,6 +139,7 @@ func (r *replica) answer(t *Tree, err error) {
 	if t.unanswered = 0; err == nil && r.capacity.InFlight == 1 {
 		t.awake = true
 		r.awake++
+		r.patience.Reset(longestWait)
 	}
 	t.answered <- err
 }

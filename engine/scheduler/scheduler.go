@@ -49,14 +49,14 @@ type Shape struct {
 // claim is the memory promised to trees, which is what lets each of them finish.
 type claim struct{ pages, branchPages, states int }
 
+func (c *claim) add(other claim, times int) {
+	c.pages, c.states = c.pages+times*other.pages, c.states+times*other.states
+}
+
 type waiter struct {
 	claim    claim
 	admitted chan *replica
-	bypassed int
 }
-
-// maxBypassed is how many smaller trees may overtake one that waits for memory.
-const maxBypassed = 256
 
 // ErrTooLarge is returned for a tree that would not fit an idle device.
 var ErrTooLarge = errors.New("the request does not fit the device's memory")
@@ -122,26 +122,32 @@ func (s *Scheduler) Open(ctx context.Context, shape Shape) (*Tree, error) {
 	return nil, ctx.Err()
 }
 
+// isLarge tells the trees that may hold their memory for minutes.
+func (s *Scheduler) isLarge(c claim) bool { return c.pages > s.settings.Capacity.Slots/kernels.Cell/32 }
+
+// admit goes in order of arrival, except that small trees overtake one that has to wait for large ones to end.
 func (s *Scheduler) admit() {
-	var first *waiter // that has to wait
+	var waits, waitsForSmall bool
 	s.queue = slices.DeleteFunc(s.queue, func(w *waiter) bool {
-		if first != nil && first.bypassed >= maxBypassed {
+		if waitsForSmall || waits && s.isLarge(w.claim) {
 			return false
 		}
 		r := s.leastLoaded(w.claim)
-		switch {
-		case r == nil && first == nil:
-			first = w
-		case r != nil && first != nil:
-			first.bypassed++
+		if r == nil {
+			waits = true
+			waitsForSmall = slices.ContainsFunc(s.replicas, func(r *replica) bool { return s.fits(r.claimedByLarge, w.claim) })
+			return false
 		}
-		if r != nil {
-			r.claimed.pages += w.claim.pages
-			r.claimed.states += w.claim.states
-			w.admitted <- r
-		}
-		return r != nil
+		s.account(r, w.claim, 1)
+		w.admitted <- r
+		return true
 	})
+}
+
+func (s *Scheduler) account(r *replica, c claim, times int) {
+	if r.claimed.add(c, times); s.isLarge(c) {
+		r.claimedByLarge.add(c, times)
+	}
 }
 
 // leastLoaded passes over failed replicas, unless all have failed: the tree then gets their error.
@@ -158,8 +164,7 @@ func (s *Scheduler) leastLoaded(c claim) (best *replica) {
 func (s *Scheduler) release(r *replica, c claim) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	r.claimed.pages -= c.pages
-	r.claimed.states -= c.states
+	s.account(r, c, -1)
 	s.admit()
 }
 

@@ -382,3 +382,34 @@ func TestTreeThatCannotFitIsRefused(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestBusyTreeDoesNotIdleTheDevice(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, _ := start(t, roomy, false, 0)
+		busy := open(t, s, nil)
+		defer busy.Close()
+		ask(busy.Contexts[0].Extend(1))
+		run(t, busy)
+		decide(t, s, count(9, 0)) // would never return
+	})
+}
+
+func TestSmallTreesOvertakeOneThatWaitsForMemory(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, _ := start(t, roomy, false, 0)
+		first, done := open(t, s, count(roomy.Slots*3/4, 0)), make(chan struct{}, 1)
+		go func() {
+			decide(t, s, count(roomy.Slots/2, 1))
+			done <- struct{}{}
+		}()
+		synctest.Wait()
+		for range 1000 {
+			decide(t, s, count(9, 0))
+		}
+		if len(done) > 0 {
+			t.Error("two trees were given the same memory")
+		}
+		first.Close()
+		<-done
+	})
+}

@@ -61,7 +61,17 @@ func (c *fillCommand) Run() error {
 	}
 	defer loaded.Close()
 	reply, err := loaded.Fill(context.Background(), request)
+	out := json.NewEncoder(os.Stdout)
+	out.SetEscapeHTML(false)
+	out.SetIndent("", "  ")
 	if err != nil {
+		// The other answers are no valid value, so they never stand where a script expects one.
+		if unfillable, ok := errors.AsType[*schema.Error](err); ok && reply != nil && c.Details {
+			return errors.Join(err, out.Encode(struct {
+				Error *schema.Error `json:"error"`
+				*engine.Reply
+			}{unfillable, reply}))
+		}
 		return err
 	}
 	for _, entry := range reply.Entries {
@@ -69,9 +79,6 @@ func (c *fillCommand) Run() error {
 			fmt.Fprintf(os.Stderr, "deg: note: %s %s\n", printable(entry.Pointer), remark)
 		}
 	}
-	out := json.NewEncoder(os.Stdout)
-	out.SetEscapeHTML(false)
-	out.SetIndent("", "  ")
 	if c.Details {
 		return out.Encode(reply)
 	}

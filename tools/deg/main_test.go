@@ -207,3 +207,14 @@ func TestErrorsNameTheCause(t *testing.T) {
 		}
 	}
 }
+
+func TestUnfillableKeepsTheOtherAnswersForDetails(t *testing.T) {
+	fill := deg("fill", "--model", modelFolder(t, synthetic.TinyLlama), "no digits here",
+		"--schema", `{"required": ["ok", "total"], "properties": {"ok": {"type": "boolean"}, "total": {"type": "number"}}}`)
+	if stdout, stderr, err := fill.run(t); err == nil || stdout != "" || !strings.Contains(stderr, "/total") {
+		t.Errorf("got %q, %q, %v", stdout, stderr, err)
+	}
+	if stdout, _, err := fill.with("--details").run(t); err == nil || !strings.Contains(stdout, `"unfillable"`) || !strings.Contains(stdout, `"ok": `) {
+		t.Errorf("with --details, got %q, %v", stdout, err)
+	}
+}
