@@ -122,6 +122,7 @@ func (b *batch) reach(t *Tree, target *Node, quota float64, force bool) (took fl
 		if b.rows+rows > b.capacity.Rows || took+weight > quota+kernels.Cell/4 && (took > 0 || !force) || !b.addCell(t, cell) {
 			break
 		}
+		t.heaviestCell = max(t.heaviestCell, weight)
 		b.rows, took, chain = b.rows+rows, took+weight, chain[len(cell):]
 	}
 	return took

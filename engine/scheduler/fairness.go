@@ -57,7 +57,8 @@ func (r *replica) share(b *batch, waiting []*Tree) {
 		quota := full - used
 		if len(waiting) < crowd && (r.contended > 0 || t.remaining > longRound*full) {
 			quota = min(quota, slice)
-			if used > 0 && min(t.remaining, quota) > 2*max(used, least) && r.clock-t.served < slice {
+			// A slice that would make the pass much longer waits until the tree has fallen well behind.
+			if step := min(t.remaining, max(quota, t.heaviestCell)); used > 0 && step > max(used/2, least) && r.clock-t.served < full {
 				continue
 			}
 		}

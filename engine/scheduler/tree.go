@@ -30,9 +30,11 @@ type Tree struct {
 	flushes    int // since a read was last taken
 	remaining  float64
 	served     float64
-	awake      bool
-	closed     bool
-	usage      Usage
+	// heaviestCell is the most that one of its cells has weighed, and so the least that it may add to a pass.
+	heaviestCell float64
+	awake        bool
+	closed       bool
+	usage        Usage
 }
 
 // Usage is what a tree took.

@@ -44,4 +44,4 @@ until screen=$(grep -aos '/dev/pts/[0-9]*' bochs.log); do kill -0 "$emulator" &&
 until grep -qs 'Kernel panic' serial.log || ! kill -0 "$emulator"; do sleep 1; done
 kill -KILL "$emulator"
 grep -v '^\[' serial.log
-grep -q -- '--- PASS: .*/avx512' serial.log && grep -q '^PASS' serial.log
+grep -q -- '--- PASS: .*/avx512' serial.log && grep -q 'exitcode=0x00000000' serial.log
