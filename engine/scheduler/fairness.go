@@ -15,6 +15,8 @@ type fairness struct {
 const (
 	// A round of more passes than this is long enough that somebody may well arrive during it.
 	longRound = 4
+	// A tree of that size pays this much more for its time, and so gets a quarter of the device beside a short one.
+	longPrice = 3
 	// With this many trees waiting, full passes serve everyone best.
 	crowd = 5
 )
@@ -52,13 +54,20 @@ func (r *replica) share(b *batch, waiting []*Tree) {
 	if r.contended = max(0, r.contended-1); len(r.trees) > 1 {
 		r.contended = 64
 	}
-	used := 0.0
+	used, shortest := 0.0, waiting[0].remaining
+	charge := func(t *Tree, time float64) {
+		if t.attained+t.remaining > longRound*full {
+			time *= longPrice
+		}
+		t.served += time
+	}
 	for _, t := range waiting {
 		quota := full - used
 		if len(waiting) < crowd && (r.contended > 0 || t.remaining > longRound*full) {
 			quota = min(quota, slice)
-			// A slice that would make the pass much longer waits until the tree has fallen well behind.
-			if step := min(t.remaining, max(quota, t.heaviestCell)); used > 0 && step > max(used/2, least) && r.clock-t.served < full {
+			// A slice that would make the pass of a shorter tree much longer waits until its own has fallen behind.
+			step := min(t.remaining, max(quota, t.heaviestCell))
+			if used > 0 && t.remaining >= shortest && step > max(used/2, least) && r.clock-t.served < step {
 				continue
 			}
 		}
@@ -66,12 +75,15 @@ func (r *replica) share(b *batch, waiting []*Tree) {
 			break
 		}
 		took := b.take(t, quota)
-		used, t.served, t.remaining = used+took, t.served+took, max(0, t.remaining-took)
+		used, t.attained, t.remaining = used+took, t.attained+took, max(0, t.remaining-took)
+		charge(t, took)
 	}
 	for _, t := range b.trees {
-		t.served += max(0, least-used) / float64(len(b.trees))
+		charge(t, max(0, least-used)/float64(len(b.trees)))
 	}
-	r.clock += max(used, least) / float64(len(waiting))
+	// Time that nobody else wanted is not held against a tree.
+	leastServed := slices.MinFunc(waiting, func(x, y *Tree) int { return cmp.Compare(x.served, y.served) })
+	r.clock = max(r.clock+max(used, least)/float64(len(waiting)), leastServed.served)
 }
 
 // makeRoom frees the branches of the tree that is furthest past its claim, which it can compute again.

@@ -29,6 +29,7 @@ type Tree struct {
 	cursor     *page
 	flushes    int // since a read was last taken
 	remaining  float64
+	attained   float64
 	served     float64
 	// heaviestCell is the most that one of its cells has weighed, and so the least that it may add to a pass.
 	heaviestCell float64
