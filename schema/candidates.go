@@ -30,6 +30,11 @@ func (f *Field) Copy(t *Text, start, end int) (Span, bool) {
 	return Span{Start: start, End: end, Value: v.JSON()}, true
 }
 
+// Admits reports whether a number, given as JSON, is a valid value of the field.
+func (f *Field) Admits(number string) bool {
+	return broken(f.rules, &jsontree.Node{Kind: jsontree.Number, Text: number}) == ""
+}
+
 // Candidates lists the spans that parse as the field's type and meet its other keywords, in document order. For
 // free text with a pattern it lists the shortest matching runs of words, for when a search finds no match. For
 // other free text it lists nothing. Callers must not change the result.

@@ -20,6 +20,9 @@ func (t task) extract(f *schema.Field, answer *schema.Answer, in scope) error {
 		if err != nil {
 			return err
 		}
+		if err := c.offerArticle(in, how.Lead); err != nil {
+			return err
+		}
 		if in.anchor != nil {
 			c.rejects = func(span schema.Span) bool {
 				return span.Start == in.anchored.Span.Start && span.End == in.anchored.Span.End

@@ -12,6 +12,7 @@ type scope struct {
 	views []view
 	// subject is the text that names the row. The field that it was copied for is anchor, and needs no search.
 	subject  string
+	mention  schema.Span // where the subject is
 	anchor   *schema.Field
 	anchored *schema.Answer
 	// rows holds the answers of the enclosing rows, outermost first.

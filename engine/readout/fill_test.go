@@ -114,6 +114,12 @@ func TestLists(t *testing.T) {
 			"lists in a list", `{"items": {"items": {"type": "integer"}}}`, "1 2\n3 4",
 			says(answers{"it": {"1", "3"}, "1/it": {"1", "2"}, "3/it": {"3", "4"}}), `[[1,2],[3,4]]`, nil,
 		},
+		{
+			"an article counts its row", `{"items": {"required": ["n", "kind"], "properties": {"n": {"type": "integer", "minimum": 1}, "kind": {"enum": ["tea", "bun"]}}}}`,
+			"a large tea and two buns", says(answers{"it": {"tea", "buns"}, "tea/n": {"1"}, "tea/kind": {"tea"}, "buns/n": {"two"}, "buns/kind": {"bun"}}),
+			`[{"n":1,"kind":"tea"},{"n":2,"kind":"bun"}]`, []string{`"/0/n":{[^}]*"raw":"a"`},
+		},
+		{"an article is no number elsewhere", `{"type": "integer", "minimum": 1}`, "a large tea", says(answers{"it": {"1"}}), `holds no value`, nil},
 		{"row without a price", lineItems, "cable\nlamp 19.50", receipt, `[{"item":"lamp","price":19.50,"gift":true}]`, []string{`"dropped":1`}},
 		{
 			"free keys", `{"additionalProperties": {"type": "integer"}}`, "nuts 4\nbolts 7", says(answers{"it": {"nuts", "bolts"}}),

@@ -15,14 +15,16 @@ type anchor struct {
 }
 
 // anchorField picks the field whose spans tell a list's rows apart: the item itself, or its first copied member, the
-// required before the others and text before typed values. Rows with no such member hang on a mention.
+// required before the others and text before typed values. An integer beside a choice is likely to count
+// that thing, often unsaid. Rows with no other member hang on a mention.
 func anchorField(item *schema.Field) (hinge *schema.Field, copied bool) {
 	if item.Mode == schema.Extract {
 		return item, true
 	}
 	var byRank [4]*schema.Field
+	chooses := slices.ContainsFunc(item.Fields, func(member *schema.Field) bool { return member.Mode == schema.Choice })
 	for _, member := range item.Fields {
-		if item.Mode != schema.Union && member.Mode == schema.Extract {
+		if item.Mode != schema.Union && member.Mode == schema.Extract && (!member.Integer || !chooses) {
 			rank := min(1, len(member.Kind))
 			if member.MayBeAbsent() {
 				rank += 2
@@ -80,7 +82,7 @@ func (t task) list(f *schema.Field, answer *schema.Answer, in scope) error {
 		a, row := &anchors[i], &schema.Answer{}
 		answer.Children[i], answer.Confidence = row, min(answer.Confidence, 1-a.Absence)
 		a.LikelyAbsent, a.Confidence = a.Absence > 0.5, a.Confidence*(1-a.Absence)
-		within := scope{views: views[i : i+1], subject: t.subject(a.Span), rows: append(slices.Clip(in.rows), row)}
+		within := scope{views: views[i : i+1], subject: t.subject(a.Span), mention: a.Span, rows: append(slices.Clip(in.rows), row)}
 		if copied {
 			within.anchor, within.anchored = hinge, &a.Answer
 		}
