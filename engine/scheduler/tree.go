@@ -89,9 +89,6 @@ func (n *Node) end() int32   { return n.position + int32(len(n.tokens)) }
 func (n *Node) onLine() bool { return n.shared || n.restart || n.sinceLine == kernels.Cell }
 func (n *Node) isRoot() bool { return n.parent == nil }
 
-// Depth counts the tokens on the path up to and including the node.
-func (n *Node) Depth() int { return int(n.self().end()) }
-
 // BranchTokens counts the distinct tokens that have grown from the node's context.
 func (n *Node) BranchTokens() int { return n.branches.tokens }
 
