@@ -31,7 +31,7 @@ func openDevices(name string, threads int) ([]kernels.Device, error) {
 			}
 		}
 		if which != "" {
-			return nil, fmt.Errorf("this CPU cannot run the kernels %q; the sets are avx2 and avx512, which needs VNNI", which)
+			return nil, fmt.Errorf("this CPU cannot run the kernels %q; the sets are avx2, avx512 (with VNNI) and neon (with dot products)", which)
 		}
 		fallthrough
 	case "reference":

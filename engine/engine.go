@@ -20,7 +20,7 @@ import (
 type Config struct {
 	// Model is a folder, a hub name or "deg-latest". Revision picks a hub model's branch, tag or commit.
 	Model, Revision string
-	// Device is "cpu", "cpu:avx2", "cpu:avx512", "reference", "cuda", or GPUs by number: "cuda:1", "cuda:0,1".
+	// Device is "cpu", "cpu:avx2", "cpu:avx512", "cpu:neon", "reference", "cuda", or GPUs by number: "cuda:1", "cuda:0,1".
 	Device string
 	// Own, unless nil, is used in place of Device, and is not checked against the reference.
 	Own kernels.Device

@@ -12,7 +12,7 @@ import (
 
 func eachDevice(t *testing.T, test func(t *testing.T, d Device)) {
 	if len(Devices(1)) == 0 {
-		t.Skip("this CPU has no AVX2")
+		t.Skip("there are no kernels for this CPU")
 	}
 	for _, d := range Devices(1) {
 		t.Run(d.Set(), func(t *testing.T) { test(t, d) })

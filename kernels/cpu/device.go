@@ -13,7 +13,7 @@ type Device struct {
 	threads  int
 }
 
-// Devices lists the instruction sets that this CPU has kernels for, fastest first. It is empty without AVX2.
+// Devices lists the instruction sets that this CPU has kernels for, fastest first. It may be empty.
 func Devices(threads int) []Device {
 	var devices []Device
 	for _, set := range supported() {
@@ -22,7 +22,7 @@ func Devices(threads int) []Device {
 	return devices
 }
 
-// Set names the instruction set: "avx2" or "avx512".
+// Set names the instruction set: "avx2", "avx512" or "neon".
 func (d Device) Set() string { return d.routines.name }
 
 // Name implements kernels.Device.

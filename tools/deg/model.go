@@ -15,7 +15,7 @@ type checkpointFlags struct {
 // modelFlags name a checkpoint and where it runs.
 type modelFlags struct {
 	checkpointFlags
-	Device  string `default:"cpu" help:"cpu, cpu:avx2, cpu:avx512, reference, cuda, or GPUs by number: cuda:1, cuda:0,1."`
+	Device  string `default:"cpu" help:"cpu, cpu:avx2, cpu:avx512, cpu:neon, reference, cuda, or GPUs by number: cuda:1, cuda:0,1."`
 	Threads int    `placeholder:"N" help:"CPU threads. The default follows the container's CPU quota."`
 }
 

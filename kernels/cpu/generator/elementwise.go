@@ -2,17 +2,24 @@ package main
 
 import "math"
 
+const (
+	expRange    = 88
+	expRounder  = 1.5*(1<<23) + 127 // leaves the biased exponent in the low bits
+	largestHalf = 65504
+)
+
+var expCoefficients = [...]float32{1.0 / 120, 1.0 / 24, 1.0 / 6, 0.5, 1, 1}
+
 // exp replaces x by eˣ = 2ⁿ · eʳ, within 4e-6. At -88 and below 2ⁿ has no bits, so masked scores weigh exactly 0.
 func (a *assembler) exp(x, n, p string) {
-	const rounder = 1.5*(1<<23) + 127 // leaves the biased exponent in the low bits
-	a.op("VMAXPS", a.float(-88), x, x)
-	a.op("VMINPS", a.float(88), x, x)
-	a.op("VMOVUPS", a.float(rounder), n)
+	a.op("VMAXPS", a.float(-expRange), x, x)
+	a.op("VMINPS", a.float(expRange), x, x)
+	a.op("VMOVUPS", a.float(expRounder), n)
 	a.op("VFMADD231PS", a.float(math.Log2E), x, n)
-	a.op("VSUBPS", a.float(rounder), n, p)
+	a.op("VSUBPS", a.float(expRounder), n, p)
 	a.op("VFNMADD231PS", a.float(math.Ln2), p, x)
-	a.op("VMOVUPS", a.float(1.0/120), p)
-	for _, coefficient := range []float32{1.0 / 24, 1.0 / 6, 0.5, 1, 1} {
+	a.op("VMOVUPS", a.float(expCoefficients[0]), p)
+	for _, coefficient := range expCoefficients[1:] {
 		a.op("VFMADD213PS", a.float(coefficient), x, p)
 	}
 	a.op("VPSLLD", "$23", n, n)
@@ -125,8 +132,8 @@ func (a *assembler) elementwise() {
 	a.op("MOVQ", "n+16(FP)", "CX")
 	a.sweep(func() {
 		a.op("VMOVUPS", "(SI)", x)
-		a.op("VMINPS", a.float(65504), x, x)
-		a.op("VMAXPS", a.float(-65504), x, x)
+		a.op("VMINPS", a.float(largestHalf), x, x)
+		a.op("VMAXPS", a.float(-largestHalf), x, x)
 		a.op("VCVTPS2PH", "$0", x, "(DI)")
 		a.op("ADDQ", imm(a.bytes()/2), "DI")
 	}, "SI")

@@ -1,5 +1,5 @@
 // Command generator writes the CPU kernels' assembly and its Go declarations into the current folder. Each
-// routine is described once, for vectors of either width.
+// routine is described once for x86-64, at either width, and once for arm64.
 package main
 
 import (
@@ -22,9 +22,8 @@ func main() {
 }
 
 func generate() map[string]string {
-	files := map[string]string{}
-	declarations := notice + "package cpu\n"
-	for _, a := range []*assembler{{set: "AVX2", lanes: 8}, {set: "AVX512", lanes: 16}} {
+	x86 := []*assembler{{set: "AVX2", lanes: 8}, {set: "AVX512", lanes: 16}}
+	for _, a := range x86 {
 		for rows := 1; rows <= tileRows; rows++ {
 			a.product(rows)
 			a.halfProduct(rows)
@@ -35,7 +34,21 @@ func generate() map[string]string {
 			a.rotate()
 			a.pack()
 		}
-		files["asm_"+strings.ToLower(a.set)+"_amd64.s"] = notice +
+	}
+	arm := &neon{assembler{set: "NEON", lanes: 8}}
+	arm.routines()
+
+	files := map[string]string{}
+	addFiles(files, "amd64", x86...)
+	addFiles(files, "arm64", &arm.assembler)
+	return files
+}
+
+// addFiles adds the assembly of an architecture's instruction sets, and one file of their declarations.
+func addFiles(files map[string]string, architecture string, sets ...*assembler) {
+	declarations := notice + "package cpu\n"
+	for _, a := range sets {
+		files["asm_"+strings.ToLower(a.set)+"_"+architecture+".s"] = notice +
 			"#include \"textflag.h\"\n#include \"go_asm.h\"\n" + a.data.String() + a.code.String()
 		declarations += a.declarations.String()
 	}
@@ -43,8 +56,7 @@ func generate() map[string]string {
 	if err != nil {
 		log.Fatal(err)
 	}
-	files["asm_amd64.go"] = string(formatted)
-	return files
+	files["asm_"+architecture+".go"] = string(formatted)
 }
 
 // assembler collects the routines of one instruction set. Operands are in Go's order, destination last.

@@ -4,6 +4,9 @@ package main
 // to 7. Lane l of registers 4h to 4h+3 becomes step 8h+l of the product, so each pair of registers is one
 // 16-bit sum.
 
+// smallestScale keeps a block of zeros from dividing by zero.
+const smallestScale = 1e-30
+
 // rotate sets each block of out to H · (x ⊙ factors), with H the unscaled 64-wide Hadamard matrix, and gives the
 // smallest scale that keeps the block within the limits.
 func (a *assembler) rotate() {
@@ -66,7 +69,7 @@ func (a *assembler) rotate() {
 			a.op("VMULPS", "Y8", term[1], term[1])
 		}
 		a.op("VMAXPS", largest, largestPair, largest)
-		a.op("VMAXPS", a.float(1e-30), largest, largest)
+		a.op("VMAXPS", a.float(smallestScale), largest, largest)
 		a.op("VMAXPS", "Y0", largest, "Y0")
 		a.reduce("VMAXPS")
 		a.op("VMOVSS", "X0", "(BX)")
