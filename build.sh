@@ -39,7 +39,7 @@ need() {
   [[ -z $missing ]] || fail "missing prerequisites:$missing"
 }
 
-# build_tokenizer DIR: compiles the Rust half of daulet/tokenizers into DIR/libtokenizers.a.
+# build_tokenizer DIR [TARGET]: compiles the Rust half of daulet/tokenizers into DIR/libtokenizers.a.
 build_tokenizer() (
   need cargo "install Rust from https://rustup.rs"
   mkdir -p "$1"
@@ -55,23 +55,30 @@ build_tokenizer() (
   mkdir "$work/src"
   cp "$(go -C "$root" list -m -f '{{.Dir}}' github.com/daulet/tokenizers)"/src/*.rs "$work/src"
   cp "$root"/engine/tokenizer/native/Cargo.{toml,lock} "$work"
-  cargo build --quiet --release --locked --manifest-path "$work/Cargo.toml" --target-dir "$work/target" ||
-    fail "the tokenizer library did not compile; if Rust is old, run: rustup update stable"
-  mv "$work/target/release/libtokenizers.a" "$1"
+  cargo build --quiet --release --locked --manifest-path "$work/Cargo.toml" --target-dir "$work/target" ${2:+--target "$2"} ||
+    fail "the tokenizer library did not compile; if Rust is old, run: rustup update stable${2:+ && rustup target add $2}"
+  mv "$work/target/${2:-}/release/libtokenizers.a" "$1"
 )
 
 # use_cgo: lets the go command find the tokenizer library, which it builds if its inputs changed.
 use_cgo() {
-  need go "install Go from https://go.dev/dl" \
-    "${CC:-gcc}" "apt install build-essential, dnf install gcc, or xcode-select --install" \
+  need go "install Go from https://go.dev/dl"
+  local inputs library machine target=
+  machine=$(uname -m)
+  if [[ $(go env GOOS GOARCH) != "$(go env GOHOSTOS GOHOSTARCH)" ]]; then
+    [[ $(go env GOHOSTOS)-$(go env GOOS)-$(go env GOARCH) == linux-linux-arm64 ]] || fail "the only cross build is for arm64, on Linux"
+    machine=aarch64 target=aarch64-unknown-linux-gnu
+    export CC=${CC:-aarch64-linux-gnu-gcc} CXX=${CXX:-aarch64-linux-gnu-g++}
+    need "$CC" "apt install g++-aarch64-linux-gnu"
+  fi
+  need "${CC:-gcc}" "apt install build-essential, dnf install gcc, or xcode-select --install" \
     "${CXX:-g++}" "apt install build-essential, dnf install gcc-c++, or xcode-select --install"
-  local inputs library
   inputs=$({
     grep -o 'github.com/daulet/tokenizers v[^ ]*' "$root/go.mod"
     cat "$root"/engine/tokenizer/native/Cargo.{toml,lock}
   } | cksum)
-  library=$cache/tokenizers-$(uname -m)-${inputs%% *}
-  [[ -e $library/libtokenizers.a ]] || build_tokenizer "$library"
+  library=$cache/tokenizers-$machine-${inputs%% *}
+  [[ -e $library/libtokenizers.a ]] || build_tokenizer "$library" "$target"
   export CGO_ENABLED=1 CGO_LDFLAGS="\"-L$library\" ${CGO_LDFLAGS:--O2 -g}"
 }
 
