@@ -3,10 +3,10 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
+	"deg/bench/process"
 	"deg/engine/records"
 )
 
@@ -77,14 +77,7 @@ func (f *footprints) add(ctx context.Context, start func() (*server, error), lon
 	if _, err := s.fill(ctx, ticket(long)); err != nil {
 		return err
 	}
-	// The peak that wait4 reports would include this process's own, from before the exec.
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.Command.Process.Pid))
-	if err != nil {
-		return err
-	}
-	_, peak, _ := strings.Cut(string(status), "VmHWM:")
-	var kibibytes float64
-	_, err = fmt.Sscan(peak, &kibibytes)
-	f.Megabytes = append(f.Megabytes, kibibytes*1024/1e6)
+	peak, err := process.PeakMegabytes(s.Command.Process.Pid)
+	f.Megabytes = append(f.Megabytes, peak)
 	return err
 }

@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -66,4 +67,17 @@ func Start(ctx context.Context, program string, arguments ...string) (*Server, e
 func (s *Server) Stop() {
 	_ = s.Command.Process.Kill() // it may have ended already
 	<-s.exited
+}
+
+// PeakMegabytes is a running process's peak resident memory. The peak that wait4 reports would include its parent's,
+// from before the exec.
+func PeakMegabytes(pid int) (float64, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	if err != nil {
+		return 0, err
+	}
+	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	var kibibytes float64
+	_, err = fmt.Sscan(peak, &kibibytes)
+	return kibibytes * 1024 / 1e6, err
 }

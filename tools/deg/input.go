@@ -37,16 +37,20 @@ type schemaFlag struct {
 }
 
 func (f schemaFlag) compile() (*schema.Plan, error) {
+	plan, _, err := f.compileWithSource()
+	return plan, err
+}
+
+func (f schemaFlag) compileWithSource() (plan *schema.Plan, source []byte, err error) {
 	if strings.HasPrefix(strings.TrimSpace(f.Schema), "{") {
-		return schema.Compile([]byte(f.Schema))
+		plan, err = schema.Compile([]byte(f.Schema))
+		return plan, []byte(f.Schema), err
 	}
-	data, err := readFile(f.Schema)
-	if err != nil {
-		return nil, err
+	if source, err = readFile(f.Schema); err != nil {
+		return nil, nil, err
 	}
-	plan, err := schema.Compile(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", f.Schema, err)
+	if plan, err = schema.Compile(source); err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", f.Schema, err)
 	}
-	return plan, nil
+	return plan, source, nil
 }

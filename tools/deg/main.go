@@ -16,6 +16,7 @@ import (
 
 type commands struct {
 	Fill  fillCommand  `cmd:"" help:"Fill a schema from a text and print the value."`
+	Batch batchCommand `cmd:"" help:"Fill a schema from every row of a table, or every file of a folder."`
 	Plan  planCommand  `cmd:"" help:"Print each field's pointer and mode, without loading a model."`
 	Pull  pullCommand  `cmd:"" help:"Download a model, or update and verify a downloaded one."`
 	Serve serveCommand `cmd:"" help:"Serve a model over HTTP."`
