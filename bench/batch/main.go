@@ -29,11 +29,11 @@ import (
 )
 
 type bench struct {
-	Parts []string `arg:"" optional:"" enum:"speed,memory" default:"speed,memory" help:"What to measure, of ${enum}. The default is both."`
-	Model string   `default:"HuggingFaceTB/SmolLM2-135M-Instruct" help:"The model for speed. Memory is measured on a tiny one with random weights."`
-	Deg   string   `default:"bin/deg" type:"path" help:"The deg binary."`
-	Rows  int      `default:"192" help:"Rows in each run of speed."`
-	Small int      `default:"10000" help:"Rows in the smaller run of memory. The larger has ten times as many."`
+	Part  string `arg:"" optional:"" enum:"both,speed,memory" default:"both" help:"What to measure: one of ${enum}."`
+	Model string `default:"HuggingFaceTB/SmolLM2-135M-Instruct" help:"The model for speed. Memory is measured on a tiny one with random weights."`
+	Deg   string `default:"bin/deg" type:"path" help:"The deg binary."`
+	Rows  int    `default:"192" help:"Rows in each run of speed."`
+	Small int    `default:"10000" help:"Rows in the smaller run of memory. The larger has ten times as many."`
 
 	scratch string
 }
@@ -52,12 +52,13 @@ func (b *bench) run(ctx context.Context) (err error) {
 		return err
 	}
 	defer os.RemoveAll(b.scratch)
-	for _, part := range b.Parts {
-		if err := map[string]func(context.Context) error{"speed": b.speed, "memory": b.memory}[part](ctx); err != nil {
-			return fmt.Errorf("%s: %w", part, err)
-		}
+	if b.Part != "memory" {
+		err = b.speed(ctx)
 	}
-	return nil
+	if b.Part != "speed" && err == nil {
+		err = b.memory(ctx)
+	}
+	return err
 }
 
 // batch makes a table of so many rows, and the command that fills it.

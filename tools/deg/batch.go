@@ -7,6 +7,8 @@ import (
 	"os"
 	"time"
 
+	"golang.org/x/term"
+
 	"deg/engine"
 	"deg/engine/records"
 	"deg/tools/batch"
@@ -51,7 +53,8 @@ func (c *batchCommand) Run(ctx context.Context) (err error) {
 	if c.URL != "" && (c.Format != "" || c.Revision != "") {
 		return errors.New("--format and --revision are the server's to choose; leave them out with --url")
 	}
-	if !c.Quiet {
+	// Rows that go to a terminal are their own progress, and a bar would run into them.
+	if !c.Quiet && (job.Out != "" || !term.IsTerminal(int(os.Stdout.Fd()))) {
 		job.Progress = os.Stderr
 	}
 	var source []byte
