@@ -34,6 +34,31 @@ type Location struct {
 	Name string
 	// Commit is the hub commit, or a hash of a folder's content.
 	Commit string
+	// Hub says that the checkpoint came from the hub.
+	Hub bool
+}
+
+// Base refers to the checkpoint from a tuned model.
+func (l Location) Base() Base {
+	if l.Hub {
+		return Base{l.Name, l.Commit}
+	}
+	return Base{l.Dir, l.Commit}
+}
+
+// FetchBase finds the very checkpoint that a model was tuned on.
+func FetchBase(ctx context.Context, base Base, progress io.Writer) (Location, error) {
+	if !filepath.IsAbs(base.Model) {
+		return Fetch(ctx, base.Model, FetchOptions{Revision: base.Revision, Progress: progress})
+	}
+	location, err := locateFolder(base.Model)
+	if err == nil && location.Commit != base.Revision {
+		err = fmt.Errorf("%s holds other weights than the model was tuned on", base.Model)
+	}
+	if err != nil {
+		err = fmt.Errorf("the base model: %w; if it has moved, set base.model in %s", err, manifestFile)
+	}
+	return location, err
 }
 
 // ID names the checkpoint and its version.
@@ -87,7 +112,7 @@ func Fetch(ctx context.Context, name string, options FetchOptions) (Location, er
 			return Location{}, fmt.Errorf("downloading %s: %w", name, err)
 		}
 	}
-	return Location{Dir: cache.snapshot(commit), Name: name, Commit: commit}, nil
+	return Location{Dir: cache.snapshot(commit), Name: name, Commit: commit, Hub: true}, nil
 }
 
 func locateFolder(dir string) (Location, error) {
