@@ -11,6 +11,7 @@ require (
 	github.com/go-json-experiment/json v1.27.2
 	github.com/gofrs/flock v0.13.2
 	github.com/hashicorp/golang-lru/v2 v2.0.7
+	github.com/jotaen/kong-completion v0.0.4
 	github.com/klauspost/compress v1.20.5
 	github.com/klauspost/cpuid/v2 v2.2.9
 	github.com/maypok86/otter/v2 v2.4.0
@@ -36,6 +37,13 @@ require (
 )
 
 require github.com/google/renameio/v2 v2.0.2 // indirect
+
+require (
+	github.com/hashicorp/errwrap v1.1.0 // indirect
+	github.com/hashicorp/go-multierror v1.1.1 // indirect
+	github.com/posener/complete v1.2.3 // indirect
+	github.com/riywo/loginshell v0.0.0-20200815045211-7d26008be1ab // indirect
+)
 
 require (
 	codeberg.org/go-fonts/liberation v0.5.0 // indirect

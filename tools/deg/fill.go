@@ -49,6 +49,14 @@ func (f optionFlags) parse() (schema.Options, error) {
 	return options, options.Check()
 }
 
+func (*fillCommand) Help() string {
+	return `Examples:
+
+	deg fill --schema ticket.json "Order AB-1234 was charged twice."
+	deg fill --schema invoice.json --file invoice.txt --date-order DMY --details
+	deg fill --schema '{"enum": ["spam", "not spam"]}' < mail.txt`
+}
+
 func (c *fillCommand) Run() error {
 	// Faults in the request are found before a model is downloaded or loaded.
 	request, err := c.request()

@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+	kongcompletion "github.com/jotaen/kong-completion"
 
 	"deg/engine"
 	"deg/weights"
@@ -21,17 +22,23 @@ type commands struct {
 	Pull  pullCommand  `cmd:"" help:"Download a model, or update and verify a downloaded one."`
 	Serve serveCommand `cmd:"" help:"Serve a model over HTTP."`
 	Check checkCommand `cmd:"" help:"Check the device's kernels and the whole model against the reference."`
+
+	Completion kongcompletion.Completion `cmd:"" help:"Set up tab completion for bash, zsh or fish."`
+	Version    versionCommand            `cmd:"" help:"Print the version, the platform and the commit."`
+	// Images and CI jobs often have a DEG_VERSION of their own.
+	VersionFlag kong.VersionFlag `name:"version" env:"-" hidden:""`
 }
 
 func main() {
 	if len(os.Args) == 1 {
 		os.Args = append(os.Args, "--help")
 	}
-	command := kong.Parse(&commands{},
+	parser := kong.Must(&commands{},
 		kong.Name("deg"),
 		kong.Description("Read a text once and fill a JSON Schema from it."),
 		kong.DefaultEnvars("DEG"),
 		kong.Vars{
+			"version":           version(),
 			"latest":            weights.Latest,
 			"latest_repository": weights.LatestRepository,
 			"context_tokens":    strconv.Itoa(engine.DefaultLimits.ContextTokens),
@@ -41,7 +48,10 @@ func main() {
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.BindToProvider(untilSignal),
 	)
-	command.FatalIfErrorf(command.Run())
+	kongcompletion.Register(parser)
+	command, err := parser.Parse(os.Args[1:])
+	parser.FatalIfErrorf(err)
+	parser.FatalIfErrorf(command.Run())
 }
 
 // untilSignal is the context of a command whose Run asks for one: the first signal ends it, and a second one the

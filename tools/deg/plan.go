@@ -11,6 +11,13 @@ import (
 
 type planCommand struct{ schemaFlag }
 
+func (*planCommand) Help() string {
+	return `Examples:
+
+	deg plan --schema ticket.json
+	deg plan --schema '{"type": "integer", "minimum": 1, "maximum": 5}'`
+}
+
 func (c *planCommand) Run() error {
 	plan, err := c.compile()
 	if err != nil {

@@ -18,6 +18,13 @@ type serveCommand struct {
 	LogFormat string     `group:"Server" default:"json" enum:"json,text" help:"One of ${enum}."`
 }
 
+func (*serveCommand) Help() string {
+	return `The playground is at the server's root. Examples:
+
+	deg serve --model HuggingFaceTB/SmolLM2-135M-Instruct --log-format text
+	DEG_API_KEY=secret deg serve --host 0.0.0.0 --drain-delay 10s`
+}
+
 func (c *serveCommand) Run(ctx context.Context) error {
 	options := &slog.HandlerOptions{Level: c.LogLevel}
 	var handler slog.Handler = slog.NewJSONHandler(os.Stderr, options)
