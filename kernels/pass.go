@@ -19,10 +19,14 @@ type Pass struct {
 	// Listed holds the token ids that Reads score, and Masks the bit sets that they sample under.
 	Listed []int32
 	Masks  []uint32
+	// Tapped lists distinct rows, in any order, whose features are wanted.
+	Tapped []int32
 
-	// Scores follows Listed and Sampled follows Reads. The caller sizes them and the device fills them.
-	Scores  []float32
-	Sampled []int32
+	// Scores follows Listed, Sampled follows Reads, and Features has the program's FeatureWidth values for each of
+	// Tapped. The caller sizes them and the device fills them.
+	Scores   []float32
+	Sampled  []int32
+	Features []float32
 }
 
 // Node is a run of up to Cell tokens that continues its parent. A live node is computed in this pass; a resident
@@ -48,6 +52,8 @@ type Node struct {
 	// stores them. In a recurrent program, each resident node between a live one and the nearest offered state
 	// (or the root) has them, so that it can be replayed.
 	Trace int32
+	// Adapter is the adapter that a live node's rows take, counted from 1. It is 0 for none, as in all Shared nodes.
+	Adapter int32
 	// Shared marks the trunk, which many branches read: it starts at the root, each of its nodes starts a page
 	// and fills a cell of the grid, and no other node is an ancestor of one.
 	Shared bool

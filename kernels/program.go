@@ -29,13 +29,24 @@ func (p *Program) Recurrent() bool {
 	return false
 }
 
-// Op is one of *Embed, *Project, *Attention, *DeltaNet and *Readout.
+// FeatureWidth is how many values the program's Taps give for a row.
+func (p *Program) FeatureWidth() (width int) {
+	for _, op := range p.Ops {
+		if tap, ok := op.(*Tap); ok {
+			width += p.Widths[tap.In]
+		}
+	}
+	return width
+}
+
+// Op is one of *Embed, *Project, *Attention, *DeltaNet, *Tap and *Readout.
 type Op interface{ op() }
 
 func (*Embed) op()     {}
 func (*Project) op()   {}
 func (*Attention) op() {}
 func (*DeltaNet) op()  {}
+func (*Tap) op()       {}
 func (*Readout) op()   {}
 
 // Norm is y = x / sqrt(mean(x²) + Eps) ⊙ Scale.
@@ -67,6 +78,32 @@ type Project struct {
 	Norm     *Norm
 	W, Up    Weights
 	Epilogue Epilogue
+	// Adapters holds the terms of adapters 1, 2 and so on, any of which may be nil. SwiGLU has none.
+	Adapters []*LowRank
+}
+
+// Rank is the inner width of a LowRank.
+const Rank = 16
+
+// LowRank adds Upᵀ Down x to W x, in the rows of the nodes that have its adapter.
+type LowRank struct {
+	Down []float32 // [Rank][in]
+	Up   []float32 // [Rank][out]
+}
+
+// Term gives what an adapter adds to the product, or nil.
+func (p *Project) Term(adapter int32) *LowRank {
+	if adapter == 0 || int(adapter) > len(p.Adapters) {
+		return nil
+	}
+	return p.Adapters[adapter-1]
+}
+
+// Tap copies the pass's Tapped rows of In to its Features, from column At on. It comes before the program's last
+// Attention or DeltaNet.
+type Tap struct {
+	In Buffer
+	At int
 }
 
 // Attention is softmax attention of each token over its ancestors and itself, scaled by HeadSize^-½. It stores
@@ -129,6 +166,12 @@ func (d *DeltaNet) Layout() (z, b, a int) {
 	z = (2*d.KeyHeads + d.ValueHeads) * d.HeadSize
 	b = z + d.ValueHeads*d.HeadSize
 	return z, b, b + d.ValueHeads
+}
+
+// Channels gives where a value head's q, k and v start in a row of In.
+func (d *DeltaNet) Channels(head int) [3]int {
+	keyHead := head / (d.ValueHeads / d.KeyHeads)
+	return [3]int{keyHead * d.HeadSize, (d.KeyHeads + keyHead) * d.HeadSize, (2*d.KeyHeads + head) * d.HeadSize}
 }
 
 // Readout answers the pass's Reads from the logits Table · Norm(In). Rows of Table from Vocabulary on are

@@ -133,14 +133,14 @@ func readTuned(folder fs.FS, name string) (*Tuned, error) {
 		return nil, err
 	}
 	canonical, _ := json.Marshal(t.Manifest) // it was JSON a moment ago
-	if t.Hash = checksum(canonical); t.Checksum == "" {
+	if t.Hash = sha256Hex(canonical); t.Checksum == "" {
 		return t, nil
 	}
 	data, err := fs.ReadFile(folder, tunedFile)
 	if err != nil {
 		return nil, err
 	}
-	if checksum(data) != t.Checksum {
+	if sha256Hex(data) != t.Checksum {
 		return nil, fmt.Errorf("%s does not match the checksum in %s; copy the whole folder again", tunedFile, manifestFile)
 	}
 	t.Arrays, err = DecodeArrays(data)
@@ -160,7 +160,7 @@ func (m *Manifest) checkTemperatures() error {
 	return nil
 }
 
-func checksum(data []byte) string {
+func sha256Hex(data []byte) string {
 	sum := sha256.Sum256(data)
 	return hex.EncodeToString(sum[:])
 }
@@ -180,7 +180,7 @@ func (t *Tuned) Write(dir string) error {
 		if err := renameio.WriteFile(filepath.Join(dir, tunedFile), data, 0o644); err != nil {
 			return err
 		}
-		manifest.Checksum = checksum(data)
+		manifest.Checksum = sha256Hex(data)
 	}
 	text, err := json.MarshalIndent(manifest, "", "  ")
 	return errors.Join(err, renameio.WriteFile(filepath.Join(dir, manifestFile), append(text, '\n'), 0o644))

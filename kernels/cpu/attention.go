@@ -34,6 +34,7 @@ func (r *runner) loadAttention(op *kernels.Attention) (func(), error) {
 		runner: r, op: op, shape: r.cache.shape(r, op), in: r.buffers[op.In], out: r.buffers[op.Out],
 		offset: r.cache.reserve(op), group: op.Heads / op.KVHeads, ones: filled(op.HeadSize, 1),
 	}
+	r.attentions[op] = a
 	return a.run, nil
 }
 

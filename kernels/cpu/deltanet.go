@@ -90,19 +90,14 @@ func (r *runner) loadDeltaNet(op *kernels.DeltaNet) (func(), error) {
 	r.recurrent.heads += op.ValueHeads
 	for h := range op.ValueHeads {
 		d.rates = append(d.rates, math.Exp(float64(op.ALog[h])))
-		for part, first := range d.channels(h) {
+		for part, first := range d.op.Channels(h) {
 			for i := range deltaSize * kernels.ConvTaps {
 				d.taps[h][i%kernels.ConvTaps].channels[part*deltaSize+i/kernels.ConvTaps] = op.Conv[first*kernels.ConvTaps+i]
 			}
 		}
 	}
+	r.deltaNets[op] = d
 	return d.run, nil
-}
-
-// channels gives where a value head's q, k and v start in a row.
-func (d *deltaNet) channels(h int) [3]int {
-	keyHead := h / (d.op.ValueHeads / d.op.KeyHeads)
-	return [3]int{keyHead * deltaSize, (d.op.KeyHeads + keyHead) * deltaSize, (2*d.op.KeyHeads + h) * deltaSize}
 }
 
 func (d *deltaNet) run() {
@@ -184,7 +179,7 @@ func (d *deltaNet) gather(input *headInput, node *kernels.Node, t int32, h int) 
 		return
 	}
 	row := d.in.row(int(node.Row + t))
-	for part, first := range d.channels(h) {
+	for part, first := range d.op.Channels(h) {
 		copy(input.channels[part*deltaSize:], row[first:][:deltaSize])
 	}
 	_, bAt, aAt := d.op.Layout()

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"deg/kernels"
+	"deg/kernels/dense"
 )
 
 // Device is the CPU with one instruction set.
@@ -48,7 +49,13 @@ type runner struct {
 	memory   arena
 	buffers  []buffer
 	matrices map[kernels.Weights]*matrix
-	steps    []func()
+	steps    []func() // follows the program's Ops
+	narrowAt int      // the step before which narrow runs
+	narrow   func()
+
+	featureWidth int
+	attentions   map[*kernels.Attention]*attention
+	deltaNets    map[*kernels.DeltaNet]*deltaNet
 
 	quantised []rowBlock // the input of the current product
 	cache     kvCache
@@ -58,6 +65,9 @@ type runner struct {
 	rows  int     // in the buffers
 	moved []int32 // where each of the pass's rows is in the buffers
 	fault error
+
+	adapters []int32 // of each row in the buffers
+	adapted  []span
 }
 
 // buffer is an activation matrix whose rows have room for a whole last panel.
@@ -67,6 +77,10 @@ type buffer struct {
 }
 
 func (b buffer) row(i int) []float32 { return b.values[i*b.stride:][:b.width] }
+
+func (b buffer) matrix(rows int) dense.Matrix {
+	return dense.Matrix{Values: b.values, Rows: rows, Cols: b.width, Stride: b.stride}
+}
 
 func (r *runner) newBuffer(rows, width int) buffer {
 	// The extra cache line keeps a tile's rows out of each other's cache sets.
@@ -98,19 +112,16 @@ func sized[T any](scratch *[]T, n int) []T {
 
 // Load implements kernels.Device.
 func (d Device) Load(p *kernels.Program, c kernels.Capacity) (_ kernels.Runner, err error) {
-	r := &runner{routines: d.routines, capacity: c, pool: newPool(d.threads), matrices: map[kernels.Weights]*matrix{}}
+	r := &runner{
+		routines: d.routines, capacity: c, pool: newPool(d.threads), matrices: map[kernels.Weights]*matrix{}, featureWidth: p.FeatureWidth(),
+		attentions: map[*kernels.Attention]*attention{}, deltaNets: map[*kernels.DeltaNet]*deltaNet{},
+	}
 	defer func() {
-		if fault := recover(); fault != nil {
-			shortage, ok := fault.(outOfMemory)
-			if !ok {
-				panic(fault)
-			}
-			err = shortage.error
-		}
 		if err != nil {
 			r.Close()
 		}
 	}()
+	defer catchShortage(&err)
 	for _, w := range r.pool.workers {
 		w.productArgs.sums = &allocate[float32](&r.memory, 4*tileRows*r.lanes)[0]
 	}
@@ -118,11 +129,10 @@ func (d Device) Load(p *kernels.Program, c kernels.Capacity) (_ kernels.Runner, 
 		r.buffers = append(r.buffers, r.newBuffer(c.Rows, width))
 	}
 	r.quantised = allocate[rowBlock](&r.memory, roundUp(max(c.Rows, c.Reads), tileRows)*(slices.Max(p.Widths)/blockSize))
-	narrowAt := rowsIndependentFrom(p)
-	for i, op := range p.Ops {
-		if i == narrowAt {
-			r.steps = append(r.steps, r.narrowing(p.Ops[i:]))
-		}
+	if r.narrowAt = rowsIndependentFrom(p); r.narrowAt != kernels.None {
+		r.narrow = r.narrowing(p.Ops[r.narrowAt:])
+	}
+	for _, op := range p.Ops {
 		step, err := r.load(op)
 		if err != nil {
 			return nil, err
@@ -147,27 +157,50 @@ func (r *runner) load(op kernels.Op) (func(), error) {
 		return r.loadAttention(op)
 	case *kernels.DeltaNet:
 		return r.loadDeltaNet(op)
+	case *kernels.Tap:
+		return func() { r.tap(op) }, nil
 	case *kernels.Readout:
 		return r.loadReadout(op)
 	}
 	return nil, fmt.Errorf("cpu: unknown operation %T", op)
 }
 
+func (r *runner) tap(op *kernels.Tap) {
+	for i, row := range r.pass.Tapped {
+		copy(r.pass.Features[i*r.featureWidth+op.At:], r.buffers[op.In].row(int(row)))
+	}
+}
+
 func (r *runner) Start(p *kernels.Pass) {
-	defer func() {
-		if fault := recover(); fault != nil {
-			r.fault = fmt.Errorf("cpu kernels: %v", fault)
+	defer r.catchFault()
+	r.begin(p)
+	for i, step := range r.steps {
+		if i == r.narrowAt {
+			r.narrow()
 		}
-	}()
+		step()
+	}
+}
+
+func (r *runner) catchFault() {
+	if fault := recover(); fault != nil {
+		r.fault = fmt.Errorf("cpu kernels: %v", fault)
+	}
+}
+
+func (r *runner) begin(p *kernels.Pass) {
 	r.pass, r.rows = p, len(p.Tokens)
 	for i := range sized(&r.moved, r.rows) {
 		r.moved[i] = int32(i)
 	}
+	adapters := sized(&r.adapters, r.rows)
+	for _, node := range p.Nodes {
+		for t := int32(0); node.Live() && t < node.Len; t++ {
+			adapters[node.Row+t] = node.Adapter
+		}
+	}
 	r.cache.prepare(r)
 	r.recurrent.prepare(p)
-	for _, step := range r.steps {
-		step()
-	}
 }
 
 func (r *runner) Wait(*kernels.Pass) error { return r.fault }

@@ -13,8 +13,19 @@ type arena struct {
 	free     []byte
 }
 
-// outOfMemory is what an arena panics with; Load turns it into an error.
+// outOfMemory is what an arena panics with.
 type outOfMemory struct{ error }
+
+// catchShortage, when deferred, turns a panic with outOfMemory into an error.
+func catchShortage(err *error) {
+	if fault := recover(); fault != nil {
+		shortage, ok := fault.(outOfMemory)
+		if !ok {
+			panic(fault)
+		}
+		*err = shortage.error
+	}
+}
 
 func allocate[T any](a *arena, n int) []T {
 	const chunk, line = 64 << 20, 64

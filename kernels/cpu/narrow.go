@@ -45,7 +45,7 @@ func (r *runner) narrowing(rest []kernels.Op) func() {
 		slices.Sort(rows)
 		rows = slices.Compact(rows)
 		for to, from := range rows {
-			r.moved[from] = int32(to)
+			r.moved[from], r.adapters[to] = int32(to), r.adapters[from]
 			for _, b := range used {
 				copy(r.buffers[b].row(to), r.buffers[b].row(int(from)))
 			}

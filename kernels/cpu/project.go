@@ -76,25 +76,31 @@ func (r *runner) loadProject(op *kernels.Project) (func(), error) {
 	m, err := r.loadMatrix(parts...)
 	q, out := r.newQuantiser(op.In, op.Norm), r.buffers[op.Out]
 	return func() {
-		rows := r.rows
-		if rows == 0 {
-			return
+		r.project(out, q, m, r.rows, op.Epilogue)
+		if len(op.Adapters) > 0 {
+			r.adapt(op)
 		}
-		r.pool.split(rows, 2, func(w *worker, from, to int) {
-			for i := from; i < to; i++ {
-				r.quantise(w, q, i, i)
-			}
-		})
-		// Few rows are bound by memory, which wants long streams; many are bound by arithmetic, which wants
-		// small tasks so that the threads end together.
-		sweeps := divideUp(rows, rowsPerSweep(m.blocks))
-		height := roundUp(divideUp(rows, sweeps), tileRows)
-		groups := min(m.panels, len(r.pool.workers)*min(16, 1+rows/8))
-		r.pool.each(divideUp(rows, height)*groups, func(w *worker, task int) {
-			top, group := task/groups*height, task%groups
-			panels := span{m.panels * group / groups, m.panels * (group + 1) / groups}
-			r.multiplyPanels(w, out.values[top*out.stride+panels.from*m.outputs:], out.stride, m,
-				span{top, min(rows, top+height)}, panels, op.Epilogue)
-		})
 	}, err
+}
+
+func (r *runner) project(out buffer, q *quantiser, m *matrix, rows int, epilogue kernels.Epilogue) {
+	if rows == 0 {
+		return
+	}
+	r.pool.split(rows, 2, func(w *worker, from, to int) {
+		for i := from; i < to; i++ {
+			r.quantise(w, q, i, i)
+		}
+	})
+	// Few rows are bound by memory, which wants long streams; many are bound by arithmetic, which wants
+	// small tasks so that the threads end together.
+	sweeps := divideUp(rows, rowsPerSweep(m.blocks))
+	height := roundUp(divideUp(rows, sweeps), tileRows)
+	groups := min(m.panels, len(r.pool.workers)*min(16, 1+rows/8))
+	r.pool.each(divideUp(rows, height)*groups, func(w *worker, task int) {
+		top, group := task/groups*height, task%groups
+		panels := span{m.panels * group / groups, m.panels * (group + 1) / groups}
+		r.multiplyPanels(w, out.values[top*out.stride+panels.from*m.outputs:], out.stride, m,
+			span{top, min(rows, top+height)}, panels, epilogue)
+	})
 }

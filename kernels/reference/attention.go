@@ -12,6 +12,7 @@ type memory struct{ keys, values [][]float32 }
 
 func (r *runner) attention(op *kernels.Attention) step {
 	slots := map[int32]memory{}
+	r.slots[op] = slots
 	keysAt, valuesAt, _ := op.Layout()
 	size := op.HeadSize
 	return func(p *kernels.Pass) {

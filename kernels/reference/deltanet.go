@@ -15,6 +15,7 @@ type recurrence struct {
 func (r *runner) deltaNet(op *kernels.DeltaNet) step {
 	traces := map[int32][]float32{}
 	states := make([]map[int32]recurrence, op.ValueHeads)
+	r.states[op] = states
 	for h := range states {
 		states[h] = map[int32]recurrence{}
 	}

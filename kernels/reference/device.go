@@ -33,7 +33,10 @@ func (Device) Suggest(*kernels.Program) kernels.Capacity {
 
 // Load implements kernels.Device.
 func (d Device) Load(p *kernels.Program, c kernels.Capacity) (kernels.Runner, error) {
-	r := &runner{threads: d.Threads, matrices: map[kernels.Weights]*kernels.Dense{}}
+	r := &runner{
+		threads: d.Threads, matrices: map[kernels.Weights]*kernels.Dense{}, featureWidth: p.FeatureWidth(),
+		slots: map[*kernels.Attention]map[int32]memory{}, states: map[*kernels.DeltaNet][]map[int32]recurrence{},
+	}
 	if r.threads == 0 {
 		r.threads = runtime.GOMAXPROCS(0)
 	}
@@ -57,6 +60,10 @@ type runner struct {
 	buffers  []kernels.Dense
 	matrices map[kernels.Weights]*kernels.Dense
 	steps    []step
+
+	featureWidth int
+	slots        map[*kernels.Attention]map[int32]memory
+	states       map[*kernels.DeltaNet][]map[int32]recurrence // by value head
 }
 
 func (r *runner) load(op kernels.Op) (step, error) {
@@ -74,6 +81,12 @@ func (r *runner) load(op kernels.Op) (step, error) {
 		return r.attention(op), nil
 	case *kernels.DeltaNet:
 		return r.deltaNet(op), nil
+	case *kernels.Tap:
+		return func(p *kernels.Pass) {
+			for i, row := range p.Tapped {
+				copy(p.Features[i*r.featureWidth+op.At:], r.row(op.In, int(row)))
+			}
+		}, nil
 	case *kernels.Readout:
 		return r.readout(op)
 	}

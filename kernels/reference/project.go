@@ -18,6 +18,13 @@ func (r *runner) project(op *kernels.Project) (step, error) {
 		if op.Epilogue == kernels.SwiGLU {
 			gated = r.product(x, up)
 		}
+		for _, node := range p.Nodes {
+			if term := op.Term(node.Adapter); term != nil && node.Live() {
+				for i := node.Row; i < node.Row+node.Len; i++ {
+					adapt(y[i], x[i], term)
+				}
+			}
+		}
 		for i := range y {
 			out := r.row(op.Out, i)
 			for n, v := range y[i] {
@@ -32,6 +39,15 @@ func (r *runner) project(op *kernels.Project) (step, error) {
 			}
 		}
 	}, err
+}
+
+func adapt(y, x []float32, term *kernels.LowRank) {
+	for k := range kernels.Rank {
+		inner := dot(x, term.Down[k*len(x):])
+		for n := range y {
+			y[n] += inner * term.Up[k*len(y)+n]
+		}
+	}
 }
 
 // product gives y[i][n] = x[i] · w[n]. Tiles at the edges repeat the last row, so every sum takes the same code.
