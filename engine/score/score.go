@@ -1,15 +1,6 @@
 package score
 
-import (
-	"bytes"
-	"fmt"
-	"math/big"
-	"slices"
-
-	"github.com/santhosh-tekuri/jsonschema/v6"
-
-	"deg/engine/records"
-)
+import "deg/engine/records"
 
 // Tally adds up the records of one source. Enums, booleans and integers of up to 11 levels are decided fields,
 // generated fields are not scored, and the rest are copied values, of which each item of an array is one.
@@ -29,21 +20,21 @@ type Tally struct {
 // Add scores the output for a record. One that is missing, not JSON or not valid against the schema earns nothing.
 // The error is for a bad record.
 func (t *Tally) Add(record records.Record, output []byte) error {
-	schema, err := compile(record.Schema)
+	graded, err := grade(record, output, t.TokenOverlap)
 	if err != nil {
-		return fmt.Errorf("record %s: schema: %w", record.ID, err)
+		return err
 	}
-	gold, err := decode(record.Expect)
-	if err != nil {
-		return fmt.Errorf("record %s: expect: %w", record.ID, err)
-	}
-	value, err := decode(output)
-	valid := err == nil && schema.Validate(value) == nil
-	if t.Records++; !valid {
+	if t.Records++; graded.Failure != "" {
 		t.Invalid++
-		value = nil
 	}
-	t.field(schema, gold, value, valid)
+	for _, f := range graded.Fields {
+		switch f.Kind {
+		case Decided:
+			t.Decided, t.Right = t.Decided+1, t.Right+int(f.Credit)
+		case Copied:
+			t.Gold, t.Given, t.Credit = t.Gold+f.Golds, t.Given+f.Given, t.Credit+f.Credit
+		}
+	}
 	return nil
 }
 
@@ -59,105 +50,4 @@ func (t *Tally) Score() float64 {
 		return (t.Accuracy() + t.F1()) / 2
 	}
 	return t.Accuracy() + t.F1()
-}
-
-func (t *Tally) field(schema *jsonschema.Schema, gold, value any, valid bool) {
-	schema = underlying(schema)
-	_, generated := wrapped(gold, "references")
-	switch {
-	case generated:
-	case decided(schema):
-		t.Decided++
-		if valid && slices.ContainsFunc(answers(gold), func(answer any) bool { return identical(answer, value) }) {
-			t.Right++
-		}
-	case len(schema.Properties) > 0:
-		golds, labelled := gold.(map[string]any)
-		values, _ := value.(map[string]any)
-		for name, property := range schema.Properties {
-			if answer, found := golds[name]; found || !labelled { // a field with no label is not scored
-				t.field(property, answer, values[name], valid)
-			}
-		}
-	default:
-		t.copied(gold, value)
-	}
-}
-
-func (t *Tally) copied(gold, value any) {
-	// Of several right answers, the one that earns most counts.
-	best, bestCredit, given := []any(nil), -1.0, items(value)
-	for _, answer := range answers(gold) {
-		golds := items(answer)
-		credit := float64(pairs(golds, given))
-		if text, ok := value.(string); ok && t.TokenOverlap {
-			if goldText, ok := answer.(string); ok {
-				credit = max(credit, tokenF1(goldText, text))
-			}
-		}
-		if credit > bestCredit || credit == bestCredit && len(golds) < len(best) {
-			best, bestCredit = golds, credit
-		}
-	}
-	t.Gold, t.Given, t.Credit = t.Gold+len(best), t.Given+len(given), t.Credit+bestCredit
-}
-
-func items(value any) []any {
-	if list, ok := value.([]any); ok || value == nil {
-		return list
-	}
-	return []any{value}
-}
-
-func decode(text []byte) (any, error) { return jsonschema.UnmarshalJSON(bytes.NewReader(text)) }
-
-func compile(text []byte) (*jsonschema.Schema, error) {
-	const address = "deg:///record"
-	document, err := decode(text)
-	if err != nil {
-		return nil, err
-	}
-	compiler := jsonschema.NewCompiler()
-	compiler.UseLoader(jsonschema.SchemeURLLoader{}) // a record's $ref reaches no file or host
-	if err := compiler.AddResource(address, document); err != nil {
-		return nil, err
-	}
-	return compiler.Compile(address)
-}
-
-// underlying looks through references and through unions of one type with null.
-func underlying(s *jsonschema.Schema) *jsonschema.Schema {
-	for range 16 { // references may form a loop
-		variants := slices.DeleteFunc(slices.Concat(s.AnyOf, s.OneOf, s.AllOf), func(v *jsonschema.Schema) bool {
-			return slices.Equal(types(v), []string{"null"})
-		})
-		switch {
-		case s.Ref != nil:
-			s = s.Ref
-		case len(variants) == 1:
-			s = variants[0]
-		default:
-			return s
-		}
-	}
-	return s
-}
-
-func types(s *jsonschema.Schema) []string {
-	if s.Types == nil {
-		return nil
-	}
-	return s.Types.ToStrings()
-}
-
-func decided(s *jsonschema.Schema) bool {
-	const levels = 11
-	constant := func(s *jsonschema.Schema) bool { return s.Const != nil }
-	switch {
-	case s.Enum != nil, constant(s), slices.ContainsFunc(s.OneOf, constant), slices.Contains(types(s), "boolean"):
-		return true
-	case slices.Contains(types(s), "integer") && s.Minimum != nil && s.Maximum != nil:
-		return new(big.Rat).Sub(s.Maximum, s.Minimum).Cmp(big.NewRat(levels, 1)) < 0
-	}
-	return false
 }

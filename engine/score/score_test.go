@@ -7,7 +7,7 @@ import (
 	"deg/engine/records"
 )
 
-const schema = `{"type":"object","additionalProperties":false,"$defs":{"flag":{"type":"boolean"}},"properties":{
+const testSchema = `{"type":"object","additionalProperties":false,"$defs":{"flag":{"type":"boolean"}},"properties":{
 	"kind":{"enum":["a-b","ab",null]}, "flag":{"anyOf":[{"$ref":"#/$defs/flag"},{"type":"null"}]},
 	"level":{"type":"integer","minimum":0,"maximum":10}, "count":{"type":"integer","minimum":0,"maximum":11},
 	"name":{"type":["string","null"]}, "total":{"type":"number"}, "reply":{"type":"string","x-generate":true},
@@ -43,7 +43,7 @@ func TestScore(t *testing.T) {
 		{"no output", `{"kind":null}`, ``, false, 0},
 	} {
 		tally := Tally{TokenOverlap: c.overlap}
-		if err := tally.Add(records.Record{Schema: []byte(schema), Expect: []byte(c.expect)}, []byte(c.output)); err != nil {
+		if err := tally.Add(records.Record{Schema: []byte(testSchema), Expect: []byte(c.expect)}, []byte(c.output)); err != nil {
 			t.Fatal(err)
 		}
 		if got := tally.Score(); math.Abs(got-c.want) > 1e-9 {
@@ -54,7 +54,7 @@ func TestScore(t *testing.T) {
 
 func TestInvalidOutputStillCountsItsGold(t *testing.T) {
 	var tally Tally
-	record := records.Record{Schema: []byte(schema), Expect: []byte(`{"flag":true,"tags":["a","b"]}`)}
+	record := records.Record{Schema: []byte(testSchema), Expect: []byte(`{"flag":true,"tags":["a","b"]}`)}
 	for _, output := range []string{string(record.Expect), `{"flag":"yes","tags":["a","b"]}`} {
 		if err := tally.Add(record, []byte(output)); err != nil {
 			t.Fatal(err)
