@@ -16,9 +16,6 @@ func TestStatistics(t *testing.T) {
 	if got, want := klDivergence([]float32{5, 5}, []float32{0, float32(math.Log(3))}), math.Log(4.0/3)/2; math.Abs(got-want) > 1e-6 {
 		t.Errorf("KL is %v, want %v", got, want)
 	}
-	if a, b, ok := pairedMedians([]float64{1, 100, 3, 0}, []float64{10, 0, 20, 7}); a != 2 || b != 15 || !ok {
-		t.Errorf("medians are %v and %v, %v", a, b, ok)
-	}
 	var a agreement
 	type probabilities = map[string]float64
 	a.add(probabilities{"a": 0.52, "b": 0.48}, probabilities{"a": 0.4, "b": 0.6})

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"deg/bench/target"
 )
 
 // clearMargin is the lead in probability over the runner-up from which rounding should not change a decision.
@@ -40,6 +42,17 @@ func best(probabilities map[string]float64) (option string, margin float64) {
 	return option, first - second
 }
 
+func probabilitiesByField(reply target.Reply) map[string]map[string]float64 {
+	fields := map[string]map[string]float64{}
+	for _, entry := range reply.Entries {
+		fields[entry.Pointer] = map[string]float64{}
+		for _, p := range entry.Probabilities {
+			fields[entry.Pointer][p.Key] = p.Value
+		}
+	}
+	return fields
+}
+
 func (b *bench) decisions(ctx context.Context) error {
 	exact, err := b.startDeg(ctx, b.Model, "reference")
 	if err != nil {
@@ -62,13 +75,14 @@ func (b *bench) decisions(ctx context.Context) error {
 		a, err := measured(b.saved, fmt.Sprint("decisions ", b.Model, " ", source, " ", b.DecisionRecords), func() (a agreement, err error) {
 			all, err := b.firstRecords(source, b.DecisionRecords)
 			for _, record := range all {
-				want, wantErr := exact.askDeg(ctx, record)
-				got, gotErr := rounded.askDeg(ctx, record)
+				want, wantErr := exact.Fill(ctx, record)
+				got, gotErr := rounded.Fill(ctx, record)
 				if err := errors.Join(wantErr, gotErr); err != nil {
 					return a, fmt.Errorf("%s: %w", record.ID, err)
 				}
-				for pointer, field := range want.Meta {
-					a.add(field.Probabilities, got.Meta[pointer].Probabilities)
+				roundedFields := probabilitiesByField(got)
+				for pointer, probabilities := range probabilitiesByField(want) {
+					a.add(probabilities, roundedFields[pointer])
 				}
 			}
 			return a, err

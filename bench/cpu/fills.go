@@ -7,8 +7,9 @@ import (
 	"math"
 	"os"
 	"slices"
-	"time"
 
+	"deg/bench/target"
+	"deg/bench/versus"
 	"deg/engine/records"
 	"deg/engine/score"
 )
@@ -32,8 +33,8 @@ func (b *bench) fills(ctx context.Context, sources []string, count int) error {
 		return err
 	}
 	defer peer.Stop()
-	_, degErr := deg.fill(ctx, ticket(sentence))
-	_, peerErr := peer.fill(ctx, ticket(sentence))
+	_, degErr := deg.Fill(ctx, ticket(sentence))
+	_, peerErr := peer.Fill(ctx, ticket(sentence))
 	if err := errors.Join(degErr, peerErr); err != nil {
 		return fmt.Errorf("warming up: %w", err)
 	}
@@ -57,7 +58,7 @@ func (b *bench) fills(ctx context.Context, sources []string, count int) error {
 		ours, theirs := runs[0].Tally, runs[1].Tally
 		degScore, peerScore = degScore+ours.Score(), peerScore+theirs.Score()
 		times := "| | |"
-		if degTime, peerTime, ok := pairedMedians(runs[0].Milliseconds, runs[1].Milliseconds); ok {
+		if degTime, peerTime, ok := versus.PairedMedians(runs[0].Milliseconds, runs[1].Milliseconds); ok {
 			times = fmt.Sprintf("| %.0f | %.0f | %.2f", degTime, peerTime, peerTime/degTime)
 			logRatios, timed = logRatios+math.Log(peerTime/degTime), timed+1
 		}
@@ -71,32 +72,18 @@ func (b *bench) fills(ctx context.Context, sources []string, count int) error {
 func fillAll(ctx context.Context, s *server, all []records.Record, overlap bool) (fillRun, error) {
 	run := fillRun{Tally: score.Tally{TokenOverlap: overlap}, Milliseconds: make([]float64, len(all))}
 	for i, record := range all {
-		start := time.Now()
-		output, err := s.fill(ctx, record)
+		reply, err := s.Fill(ctx, record)
 		switch {
-		case errors.Is(err, errRefused):
+		case errors.Is(err, target.ErrRefused):
 			fmt.Fprintf(os.Stderr, "%s: %s: %v\n", s.Command.Path, record.ID, err)
 		case err != nil:
 			return run, err
 		default:
-			run.Milliseconds[i] = 1000 * time.Since(start).Seconds()
+			run.Milliseconds[i] = target.Milliseconds(reply.Took)
 		}
-		if err := run.Tally.Add(record, output); err != nil {
+		if err := run.Tally.Add(record, reply.Value); err != nil {
 			return run, err
 		}
 	}
 	return run, nil
-}
-
-func pairedMedians(first, second []float64) (a, b float64, ok bool) {
-	var firsts, seconds []float64
-	for i := range first {
-		if first[i] > 0 && second[i] > 0 {
-			firsts, seconds = append(firsts, first[i]), append(seconds, second[i])
-		}
-	}
-	if len(firsts) == 0 {
-		return 0, 0, false
-	}
-	return median(firsts), median(seconds), true
 }

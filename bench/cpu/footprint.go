@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"deg/bench/process"
+	"deg/bench/versus"
 	"deg/engine/records"
 )
 
@@ -32,7 +33,7 @@ func (b *bench) footprint(ctx context.Context) error {
 			return err
 		}
 		fmt.Printf("| %s | %.2f | %.2f | %.0f | %.0f |\n", name,
-			median(both[0].Seconds), median(both[1].Seconds), median(both[0].Megabytes), median(both[1].Megabytes))
+			versus.Median(both[0].Seconds), versus.Median(both[1].Seconds), versus.Median(both[0].Megabytes), versus.Median(both[1].Megabytes))
 	}
 	return nil
 }
@@ -70,11 +71,11 @@ func (f *footprints) add(ctx context.Context, start func() (*server, error), lon
 		return err
 	}
 	defer s.Stop()
-	if _, err := s.fill(ctx, ticket(sentence)); err != nil {
+	if _, err := s.Fill(ctx, ticket(sentence)); err != nil {
 		return err
 	}
 	f.Seconds = append(f.Seconds, time.Since(began).Seconds())
-	if _, err := s.fill(ctx, ticket(long)); err != nil {
+	if _, err := s.Fill(ctx, ticket(long)); err != nil {
 		return err
 	}
 	peak, err := process.PeakMegabytes(s.Command.Process.Pid)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"slices"
 	"strings"
 )
 
@@ -54,9 +53,4 @@ func measured[T any](r *results, key string, measure func() (T, error)) (result 
 
 func printHeader(caption string, columns ...string) {
 	fmt.Printf("\n%s\n\n| %s |\n|%s\n", caption, strings.Join(columns, " | "), strings.Repeat("---|", len(columns)))
-}
-
-func median(values []float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[len(sorted)/2] + sorted[(len(sorted)-1)/2]) / 2
 }

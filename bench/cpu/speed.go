@@ -9,6 +9,8 @@ import (
 	"os/exec"
 	"strconv"
 	"time"
+
+	"deg/bench/versus"
 )
 
 // rates has the tokens a second of each run of one test.
@@ -35,7 +37,7 @@ func (b *bench) speed(ctx context.Context) error {
 			return err
 		}
 		for i, r := range all {
-			deg, peer := median(r.Deg), median(r.Peer)
+			deg, peer := versus.Median(r.Deg), versus.Median(r.Peer)
 			fmt.Printf("| %s | %s | %.1f | %.1f | %.2f |\n", name, tests[i].name, deg, peer, deg/peer)
 		}
 	}

@@ -134,7 +134,7 @@ const ChatPath = "/v1/chat/completions"
 
 // ConstrainedChat is how a chat server fills a schema: greedy decoding under the schema's grammar, with the schema in
 // the system prompt, where the server can cache it.
-func ConstrainedChat(text string, schema json.RawMessage, maxTokens int) any {
+func ConstrainedChat(text string, schema json.RawMessage, maxTokens int) map[string]any {
 	return object{
 		"temperature": 0, "max_tokens": maxTokens,
 		"response_format": object{"type": "json_schema", "json_schema": object{"name": "value", "schema": schema}},

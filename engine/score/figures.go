@@ -23,7 +23,9 @@ type Figures struct {
 // share is what one record adds to a Ratio.
 type share struct{ earned, possible float64 }
 
-func (s *share) add(earned, possible float64) { s.earned, s.possible = s.earned+earned, s.possible+possible }
+func (s *share) add(earned, possible float64) {
+	s.earned, s.possible = s.earned+earned, s.possible+possible
+}
 
 func figuresOf(graded []Graded) Figures {
 	const accuracy, decisions, f1, falseNonNulls, rouge, measures = 0, 1, 2, 3, 4, 5

@@ -21,6 +21,8 @@ type commands struct {
 	Plan  planCommand  `cmd:"" help:"Print each field's pointer and mode, without loading a model."`
 	Pull  pullCommand  `cmd:"" help:"Download a model, or update and verify a downloaded one."`
 	Serve serveCommand `cmd:"" help:"Serve a model over HTTP."`
+	Eval  evalCommand  `cmd:"" help:"Score a model or a server on labelled data, or replay a decision file."`
+	Bench benchCommand `cmd:"" help:"Run the frozen suite, JevBench, or deg beside other systems."`
 	Check checkCommand `cmd:"" help:"Check the device's kernels and the whole model against the reference."`
 
 	Completion kongcompletion.Completion `cmd:"" help:"Set up tab completion for bash, zsh or fish."`

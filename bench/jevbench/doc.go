@@ -1,0 +1,4 @@
+// Package jevbench scores a SystemOne server by JevBench's v1.3 rules.
+//
+// It imports bench/evaluate, bench/target and engine/score.
+package jevbench

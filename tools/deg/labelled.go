@@ -1,0 +1,37 @@
+package main
+
+import (
+	"os"
+	"strings"
+
+	"deg/bench/evaluate"
+	"deg/engine/records"
+	"deg/schema"
+)
+
+// labelledFlags say how to read labelled files.
+type labelledFlags struct {
+	Limit       uint32 `placeholder:"N" help:"Take only the first N records of each source."`
+	Schema      string `group:"Tables" short:"s" placeholder:"FILE" help:"The files are CSV, TSV or JSON Lines tables, with a column for each field of this JSON Schema."`
+	Column      string `group:"Tables" short:"c" placeholder:"NAME" help:"The column of texts. The default has a name such as text or context."`
+	Encoding    string `group:"Tables" placeholder:"NAME" help:"That of a file with no byte order mark, such as windows-1252. The default is UTF-8."`
+	DateOrder   string `placeholder:"ORDER" help:"How to read a date such as 01/02/2024, in texts and labels: DMY, MDY or YMD."`
+	DecimalMark string `placeholder:"MARK" help:"How to read a number such as 1.234, in texts and labels: . or ,"`
+}
+
+func (f labelledFlags) options() schema.Options {
+	return schema.Options{DateOrder: strings.ToUpper(f.DateOrder), DecimalMark: f.DecimalMark}
+}
+
+func (f labelledFlags) load(paths []string, tasks bool) (all []records.Record, err error) {
+	table := records.Table{Column: f.Column, Encoding: f.Encoding, Options: f.options(), Notes: os.Stderr}
+	if err := table.Options.Check(); err != nil {
+		return nil, err
+	}
+	if f.Schema != "" {
+		if _, table.Schema, err = (schemaFlag{f.Schema}).compileWithSource(); err != nil {
+			return nil, err
+		}
+	}
+	return evaluate.Selection{Table: table, Limit: int(f.Limit), Tasks: tasks}.Load(paths...)
+}
