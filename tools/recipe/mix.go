@@ -12,10 +12,7 @@ import (
 )
 
 // record is a line of the training file.
-type record struct {
-	records.Record
-	LabelledBy string `json:"labelled_by,omitempty"`
-}
+type record = records.Record
 
 // tally is what one source adds to the mix. Unusable records are those that fail check.
 type tally struct {
@@ -43,7 +40,7 @@ func mix(folder string, seed uint64, total int) (mixed []record, tallies []tally
 		for i := range (share*total + shares/2) / shares {
 			r := draw()
 			r.ID = fmt.Sprintf("%s-%d", r.ID, i)
-			if plan, err := check(r.Record); err != nil {
+			if plan, err := check(r); err != nil {
 				t.unusable++
 			} else {
 				t.add(r.Context, plan)

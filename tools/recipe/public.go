@@ -16,7 +16,7 @@ func (s source) read(path string) ([]records.Record, error) {
 		return nil, err
 	}
 	all = slices.DeleteFunc(all, func(r records.Record) bool {
-		return s.keep != nil && !s.keep(r) || tokens(r.Context) > mostContextTokens && s.name != "sroie"
+		return s.keep != nil && !s.keep(r) || !s.long && len(r.Context) > 2*mostContextTokens && tokens(r.Context) > mostContextTokens
 	})
 	for _, r := range all {
 		if _, err := parseExample(r); err != nil {
@@ -36,7 +36,7 @@ func (s source) drawer(pool []records.Record, g *grammar, d dice) func() record 
 	return func() record {
 		r, first := pool[drawn%len(pool)], drawn < len(pool)
 		if drawn++; first && d.chance(s.original) {
-			return record{Record: r}
+			return r
 		}
 		e, _ := parseExample(r) // read has parsed it
 		w := g.newWriter(d)

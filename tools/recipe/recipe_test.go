@@ -40,10 +40,11 @@ func TestGeneratedRecordsCanBeFilled(t *testing.T) {
 	g := mustGrammar(t)
 	for _, task := range g.tasks {
 		t.Run(task.name, func(t *testing.T) {
+			t.Parallel()
 			d := newDice(1, task.name)
-			for range task.share / 2 {
+			for range task.share {
 				r := g.generate(task, d)
-				mustBeRight(t, r.Record)
+				mustBeRight(t, r)
 				if r.LabelledBy != "model" || tokens(r.Context) > mostContextTokens {
 					t.Fatalf("unmarked or too long: %+v", r)
 				}
@@ -85,7 +86,7 @@ func TestRoutingKeepsTheRightOptionOrOffersAnother(t *testing.T) {
 			t.Fatal(err)
 		}
 		g.newWriter(d).vary(e, intents)
-		r := e.record("", "").Record
+		r := e.record("", "")
 		mustBeRight(t, r)
 		offered := strings.Contains(strings.ToLower(string(r.Schema)), "lost")
 		if offered != (e.gold["intent"] == "lost_card") {

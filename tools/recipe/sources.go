@@ -32,6 +32,8 @@ type traits struct {
 	framed bool
 	// graded records are asked for their sentiment instead.
 	graded bool
+	// long contexts are kept, however dear.
+	long bool
 	// letterhead is the key of a business's name, which can be swapped for another.
 	letterhead string
 }
@@ -53,7 +55,7 @@ var sources = []source{
 	{"snips", 2300, 0.5, slots, nil, "CC0 1.0", "Coucke et al. 2018, Snips"},
 	{"squad2", 1500, 0.6, traits{}, nil, bySA4, "Rajpurkar, Jia and Liang 2018"},
 	{"boolq", 900, 0.6, traits{}, nil, "CC BY-SA 3.0", "Clark et al. 2019"},
-	{"sroie", 720, 1, traits{named: true, letterhead: "company"}, nil, "MIT for the corrected copy; the competition's own terms are unconfirmed", "Huang et al. 2019"},
+	{"sroie", 720, 1, traits{named: true, long: true, letterhead: "company"}, nil, "MIT for the corrected copy; the competition's own terms are unconfirmed", "Huang et al. 2019"},
 	{"superni", 2200, 0.5, traits{}, inTasks(usableTasks), "by task, as each states: Apache 2.0, CC BY, CC BY-SA, CC0 or MIT", "Wang et al. 2022 and the makers of each task's data"},
 	{"superni+reviews", 280, 0, traits{graded: true}, inTasks("task586 task588"), "", ""},
 	{"goemotions", 300, 0.5, slots, nil, "Apache 2.0", "Demszky et al. 2020, Google"},
