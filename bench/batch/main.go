@@ -151,20 +151,27 @@ func (b *bench) memory(ctx context.Context) error {
 	if err := synthetic.Write(folder, tiny); err != nil {
 		return err
 	}
-	fmt.Print("\nPeak resident memory, on a model of one narrow layer:\n\n| Rows | MB |\n|---|---|\n")
-	var peaks [2]float64
-	for i, rows := range []int{b.Small, 10 * b.Small} {
-		command, err := b.batch(ctx, rows, func(row int) string { return fmt.Sprintf("Order %d is late.", row) },
-			"--model", folder, "--schema", `{"required":["late"],"properties":{"late":{"type":"boolean"}}}`)
-		if err == nil {
-			peaks[i], err = peakMegabytes(command, rows)
+	fmt.Printf("\nPeak resident MB, on a model of one narrow layer:\n\n| Texts | %d rows | %d rows | Target 1.1× |\n|---|---|---|---|\n", b.Small, 10*b.Small)
+	// The second kind also fills the tokenizer's table of recent words, which has a fixed number of slots.
+	for _, kind := range []struct {
+		name string
+		text func(int) string
+	}{
+		{"all different, from 1,000 words", func(row int) string { return fmt.Sprintf("Order %d %d is late.", row/1000, row%1000) }},
+		{"each with a new word", func(row int) string { return fmt.Sprintf("Order %d is late.", row) }},
+	} {
+		var peaks [2]float64
+		for i, rows := range []int{b.Small, 10 * b.Small} {
+			command, err := b.batch(ctx, rows, kind.text, "--model", folder, "--schema", `{"required":["late"],"properties":{"late":{"type":"boolean"}}}`)
+			if err == nil {
+				peaks[i], err = peakMegabytes(command, rows)
+			}
+			if err != nil {
+				return err
+			}
 		}
-		if err != nil {
-			return err
-		}
-		fmt.Printf("| %d | %.1f |\n", rows, peaks[i])
+		fmt.Printf("| %s | %.1f | %.1f | %.2f×, %s |\n", kind.name, peaks[0], peaks[1], peaks[1]/peaks[0], verdict(peaks[1] <= 1.1*peaks[0]))
 	}
-	fmt.Printf("\nTen times the rows take %.2f× the memory (target 1.1×, %s).\n", peaks[1]/peaks[0], verdict(peaks[1] <= 1.1*peaks[0]))
 	return nil
 }
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // headerLines is how far down a file its header may stand.
@@ -33,12 +35,15 @@ func readDelimited(in *lines, table Table, emit func(Row) bool) error {
 			row.Err = fmt.Errorf("the row has %d cells and the header has %d; put quotes around a cell that holds %q or a line break",
 				len(cells), len(h.columns), h.separator)
 		}
-		for _, cell := range cells[:min(len(cells), len(h.columns))] {
+		for i, cell := range cells[:min(len(cells), len(h.columns))] {
 			if h.fromBatch {
 				cell = unescapeFormula(cell)
 			}
 			if !utf8.ValidString(cell) {
 				row.Err = errEncoding
+			}
+			if i != h.id { // which must still match the user's own
+				cell = norm.NFC.String(cell)
 			}
 			row.Cells = append(row.Cells, Cell{Text: cell})
 		}

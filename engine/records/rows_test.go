@@ -40,6 +40,7 @@ func TestRowsHoweverSaved(t *testing.T) {
 		"title.csv": "Tickets,\n" + clean, "details.csv": "Exported,today\nBy,me\n\n" + clean,
 		"one.csv":     "text\ncafé, \"x\";\n\"two\nlines\"",
 		"lines.jsonl": `{"id":1,"Text":"café, \"x\";"}` + "\r\n\r\n" + `{"context":"two\nlines"}`,
+		"nfd.csv":     strings.Replace(clean, "é", "e\u0301", 1),
 		"1252.csv":    strings.Replace(clean, "é", "\xe9", 1),
 	} {
 		table := Table{Encoding: map[string]string{"1252.csv": "windows-1252"}[name]}
