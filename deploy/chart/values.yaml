@@ -69,8 +69,9 @@ batch:
   # Required, and relative to /data.
   schema: ""
   input: ""
-  # Shard i writes OUTPUT-i.jsonl.
+  # Shard i writes OUTPUT-i.jsonl, or with the extension csv a table. Its folder must exist.
   output: filled
+  extension: jsonl
   # More flags for deg batch, such as [--column, body].
   args: []
   shards: 4

@@ -31,6 +31,11 @@ MOST = {
     "server.autoscaling.enabled": True,
     "server.podMonitor.enabled": True,
 }
+BATCH = {
+    "image.repository": "example.com/deg",
+    "server.enabled": False,
+    "batch": {"enabled": True, "dataClaim": "tickets", "schema": "schema.json", "input": "my rows.csv", "shards": 3},
+}
 
 Manifest = dict[str, Any]
 
@@ -45,12 +50,14 @@ def pod(workload: Manifest) -> Manifest:
     return spec
 
 
-def environment(container: Manifest) -> dict[str, str]:
-    """What the kubelet would give the container."""
+def environment(container: Manifest, index: int = 0) -> dict[str, str]:
+    """What the kubelet would give the container, in the pod of a job that has this index."""
 
     def value(variable: Manifest) -> str:
         if secret := variable.get("valueFrom", {}).get("secretKeyRef"):
             return SECRETS[secret["name"], secret["key"]]
+        if field := variable.get("valueFrom", {}).get("fieldRef"):
+            return {"metadata.annotations['batch.kubernetes.io/job-completion-index']": str(index)}[field["fieldPath"]]
         return str(variable["value"])
 
     return {variable["name"]: value(variable) for variable in container["env"]}
@@ -70,6 +77,8 @@ SERVER = {"Deployment", "Service", "PodDisruptionBudget"}
     [
         (LEAST, SERVER),
         ({**LEAST, "modelCache.existingClaim": "mine", "modelCache.storageClass": "unused"}, SERVER),
+        (BATCH, {"Job"}),
+        ({**BATCH, "gpus": 1}, {"Job"}),
         (MOST, SERVER | {"HorizontalPodAutoscaler", "PodMonitor", "PersistentVolumeClaim"}),
     ],
 )
@@ -98,6 +107,9 @@ def test_helm_lint() -> None:
     [
         ({"server.apiKeySecret": "keys"}, "set image.repository"),
         ({"image.repository": "deg"}, "set server.apiKeySecret"),
+        ({**BATCH, "batch.dataClaim": ""}, "set batch.dataClaim"),
+        ({**BATCH, "batch.schema": ""}, "set batch.schema"),
+        ({**BATCH, "batch.input": ""}, "set batch.input"),
     ],
 )
 def test_missing_values_are_named(values: dict[str, Any], message: str) -> None:
@@ -152,3 +164,22 @@ def test_a_server_with_no_key(model: Path) -> None:
     assert "--allow-no-key" in container["args"]
     with serving(DEG, *container["args"], env=environment(container)) as url:
         assert "deg_queue_tokens" in get(url + "/metrics")
+
+
+def test_the_shards_of_a_job_fill_each_row_once(model: Path, tmp_path: Path) -> None:
+    ids = [f"t{row}" for row in range(8)]
+    (tmp_path / "schema.json").write_text('{"enum": ["billing", "sales"]}')
+    (tmp_path / "my rows.csv").write_text("id,words\n" + "".join(f"{name},Ticket {name}\n" for name in ids))
+    job = render({**BATCH, "model": str(model), "batch.args": ["--column", "words"]})["Job"]
+    (container,) = pod(job)["containers"]
+    assert {"name": "data", "mountPath": container["workingDir"]} in container["volumeMounts"]
+    assert {"name": "data", "persistentVolumeClaim": {"claimName": "tickets"}} in pod(job)["volumes"]
+    # The first pod comes again, as one does that lost its node.
+    for index in [*range(job["spec"]["completions"]), 0]:
+        env = environment(container, index)
+        run(DEG, *(argument.replace("$(SHARD)", env["SHARD"]) for argument in container["args"]), env=env, cwd=tmp_path)
+    rows = [
+        json.loads(line) for index in range(3) for line in (tmp_path / f"filled-{index}.jsonl").read_text().splitlines()
+    ]
+    assert sorted(row["id"] for row in rows) == ids
+    assert {row["value"] for row in rows} <= {"billing", "sales"}

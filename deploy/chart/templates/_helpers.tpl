@@ -12,6 +12,11 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 app.kubernetes.io/component: server
 {{- end -}}
 
+{{- define "deg.batchLabels" -}}
+{{ include "deg.labels" . }}
+app.kubernetes.io/component: batch
+{{- end -}}
+
 {{/* What the server's pods and the batch's have in common. It ends with the list of volumes, for more to follow. */}}
 {{- define "deg.pod" -}}
 # A Service named deg would otherwise set DEG_PORT to a URL.
