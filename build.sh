@@ -104,6 +104,8 @@ lint() {
   sources '*.py' | xargs -n 1 dirname | sort -u | while read -r folder; do
     mypy --no-error-summary "$folder"/*.py
   done
+  need npm "install Node.js from https://nodejs.org"
+  (cd sdk/typescript && npm ci --silent --ignore-scripts --prefer-offline && npm run --silent lint)
 }
 
 # shellcheck source=kernels/cuda/toolchain.sh

@@ -30,7 +30,19 @@ test_python() {
   "$tools/python/bin/pytest" -p no:cacheprovider --quiet -W error "$root/sdk/python/tests"
 }
 
-(($#)) || set -- python
+# The tests are compiled against the installed package, so its type declarations are tested too.
+test_typescript() (
+  cp -R "$root/sdk/typescript/test" "$work/typescript"
+  cd "$work/typescript"
+  echo '{"type": "module"}' >package.json
+  npm install --silent --offline --no-audit "$work"/*.tgz
+  ln -s "$root"/sdk/typescript/node_modules/{zod,@types} node_modules
+  awk '/^```/ { code = $0 == "```ts"; next } code' "$root/docs/sdks.md" | sed "s|http://127.0.0.1:8790|$SDK_TEST_URL|" >manual.ts
+  "$root/sdk/typescript/node_modules/.bin/tsc"
+  SDK_TEST_ROOT=$root node --experimental-vm-modules --no-warnings --test --test-reporter=spec ./*.test.js
+)
+
+(($#)) || set -- python typescript
 "$root/build.sh"
 (cd "$root" && ./build.sh go run ./tools/synthetic tiny-llama "$work/model")
 "$root/sdk/package.sh" "$work"
