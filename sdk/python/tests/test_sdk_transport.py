@@ -106,12 +106,12 @@ def test_only_429_is_retried(scripted: Scripted, step: Step, kind: type[Exceptio
 
 
 def test_a_late_reply_is_not_taken_for_the_next(scripted: Scripted) -> None:
-    timed_out = threading.Event()
-    scripted.steps = [lambda _: timed_out.wait(), OK]
+    both = threading.Barrier(2, timeout=10)
+    scripted.steps = [lambda _: both.wait(), OK]
     with Deg(scripted.url) as client:
         with pytest.raises(deg.APITimeoutError):
             client.decide("", {}, timeout=0.2)
-        timed_out.set()
+        both.wait()
         assert client.decide("", {}) == 1
     assert ports(scripted) == 2
 
