@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { deg, evaluate, type Report, rules } from 'deg';
-import { SERVER } from './support.js';
+import { ROOT, SERVER } from './support.js';
 
 const header = { decision: 'desk', question: { kind: 'choice', options: { billing: 'Money', sales: 'Quotes' } } };
 const recorded = (billing: number, sales: number) => ({ type: 'choice', probabilities: { billing, sales } });
@@ -28,6 +30,14 @@ test('a replay, at two floors', async () => {
   assert.deepEqual([report.clearWrongRate, report.partlyRefreshed, report.results[3]?.line], [0.2, true, 5]);
   assert.deepEqual(counts(await evaluate(file, undefined, { floor: 0.8 })), [5, 2, 4, 0, 1]);
   assert.deepEqual(await evaluate(`\ufeff${file.replaceAll('\n', '\r\n')}\r\n`), report);
+});
+
+test('a replay counts as deg eval does', async () => {
+  writeFileSync('desk.jsonl', file);
+  const flags = ['--json', '--max-clear-wrong', '1'];
+  const printed = execFileSync(`${ROOT}/bin/deg`, ['eval', ...flags, 'desk.jsonl'], { env: {}, encoding: 'utf8' });
+  const [theirs] = JSON.parse(printed).files;
+  assert.deepEqual(counts(await evaluate(file)), counts({ ...theirs, clearWrong: theirs.clear_wrong }));
 });
 
 test('a chain of backends', async () => {
