@@ -26,10 +26,9 @@ func layerStarts(p *kernels.Program) (starts []int) {
 
 // AddTaps makes a program give the features that heads read.
 func AddTaps(p *kernels.Program) {
-	starts := layerStarts(p)
+	starts, stream := layerStarts(p), p.Ops[0].(*kernels.Embed).Out
 	for i, depth := range slices.Backward(tapDepths[:]) {
 		at := starts[len(starts)*depth/30]
-		stream := p.Ops[at].(*kernels.Project).In
 		p.Ops = slices.Insert(p.Ops, at, kernels.Op(&kernels.Tap{In: stream, At: i * p.Widths[stream]}))
 	}
 }
