@@ -61,24 +61,31 @@ func TestProducts(t *testing.T) {
 func TestVectors(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	silu := func(x float64) float64 { return x / (1 + math.Exp(-x)) }
-	for _, n := range []int{1, 8, 29} {
+	for _, size := range []struct {
+		n      int
+		spread float32
+	}{{1, 4}, {8, 4}, {29, 4}, {67, 1}, {40, 60}} {
+		n := size.n
 		m := noise(random, 2, n)
 		x, y := m.Row(0), m.Row(1)
-		Scale(x, x, 4)
+		Scale(x, x, size.spread)
 		soft, out, gate, up, sum, product := slices.Clone(x), make([]float32, n), slices.Clone(x), slices.Clone(y), slices.Clone(y), make([]float32, n)
 		Softmax(soft)
 		SwiGLU(out, gate, up)
 		AddScaled(sum, x, 3)
 		Multiply(product, x, y, 2)
-		total := 0.0
-		for _, value := range x {
-			total += math.Exp(float64(value))
+		total, dot := 0.0, 0.0
+		for i, value := range x {
+			total, dot = total+math.Exp(float64(value)), dot+float64(value)*float64(y[i])
+		}
+		if got := Dot(x, y); !(math.Abs(float64(got)-dot) < 1e-3) {
+			t.Errorf("the dot product of %d values is %g, want %g", n, got, dot)
 		}
 		for i := range n {
 			a, b := float64(x[i]), float64(y[i])
 			want := []float64{math.Exp(a) / total, silu(a) * b, b * (silu(a+1e-5) - silu(a-1e-5)) / 2e-5, silu(a), b + 3*a, 2 * a * b}
 			for k, got := range []float32{soft[i], out[i], gate[i], up[i], sum[i], product[i]} {
-				if !(math.Abs(float64(got)-want[k]) < 1e-4) {
+				if !(math.Abs(float64(got)-want[k]) < 2e-5*(1+math.Abs(want[k]))) {
 					t.Errorf("result %d of value %d of %d: %g, want %g", k, i, n, got, want[k])
 				}
 			}
