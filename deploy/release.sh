@@ -78,10 +78,10 @@ build_dist() (
   build_release "$work/$name/deg"
   write_notices "$work/$name"
   cp -R "$root"/{README.md,CHANGELOG.md,docs,examples} "$work/$name"
+  mkdir "$work/$name/deploy" && cp -R "$root"/deploy/{chart,traefik-routes.yml} "$work/$name/deploy"
   tar -czf "$out/$name.tar.gz" --owner=0 --group=0 -C "$work" "$name"
   "$root/sdk/package.sh" "$out"
   # Archives for other platforms may be there from earlier runs, and get their sums too.
   cd "$out" || exit
-  shopt -s nullglob
   sha256sum -- *.tar.gz *.whl *.tgz | tee SHA256SUMS
 )

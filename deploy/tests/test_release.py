@@ -61,6 +61,17 @@ print(json.dumps(Deg(sys.argv[1]).decide(sys.argv[2], schema=json.loads(sys.argv
         assert_filled(run(sys.executable, "-c", program, url, TICKET, SCHEMA, env=NO_TOOLS, cwd=tmp_path))
 
 
+def test_the_npm_package_fills(dist: Path, unpacked: Path, model: Path, tmp_path: Path) -> None:
+    run("npm", "install", "--offline", "--no-audit", "--prefix", tmp_path, *dist.glob("*.tgz"))
+    program = """
+import { Deg } from 'deg';
+const [url, context, schema] = process.argv.slice(1);
+console.log(JSON.stringify((await new Deg(url).fill({ context, schema: JSON.parse(schema) })).value));"""
+    node = [shutil.which("node") or "node", "--input-type=module", "--eval", program]
+    with serving(unpacked / "deg", "serve", "-m", model, env=NO_TOOLS) as url:
+        assert_filled(run(*node, url, TICKET, SCHEMA, env=NO_TOOLS, cwd=tmp_path))
+
+
 def test_every_file_has_its_checksum(dist: Path) -> None:
     checked = re.findall(r"^(.*): OK$", run("sha256sum", "--check", "SHA256SUMS", cwd=dist), re.MULTILINE)
     assert {*checked, "SHA256SUMS"} == {file.name for file in dist.iterdir()}
