@@ -37,6 +37,14 @@ type batchCommand struct {
 	Options optionFlags `embed:"" group:"Request options"`
 }
 
+func (*batchCommand) Help() string {
+	return `Examples:
+
+	deg batch --schema ticket.json --column body tickets.csv --out filled.csv
+	deg batch --schema invoice.json --url http://127.0.0.1:8790 invoices/
+	deg batch --schema ticket.json --shard 2/8 tickets.jsonl --out part2.jsonl`
+}
+
 func (c *batchCommand) Run(ctx context.Context) (err error) {
 	job := batch.Job{
 		Input: c.Input, Table: records.Table{Column: c.Column, IDColumn: c.IDColumn, Encoding: c.Encoding}, Shard: c.Shard, Format: c.Format,
