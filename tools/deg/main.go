@@ -25,6 +25,8 @@ type commands struct {
 	Bench benchCommand `cmd:"" help:"Run the frozen suite, JevBench, or deg beside other systems."`
 	Check checkCommand `cmd:"" help:"Check the device's kernels and the whole model against the reference."`
 
+	Datagen datagenCommand `cmd:"" help:"Have a larger model write and cross-check training records."`
+
 	Completion kongcompletion.Completion `cmd:"" help:"Set up tab completion for bash, zsh or fish."`
 	Version    versionCommand            `cmd:"" help:"Print the version, the platform and the commit."`
 	// Images and CI jobs often have a DEG_VERSION of their own.

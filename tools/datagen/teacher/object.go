@@ -1,0 +1,68 @@
+package teacher
+
+import (
+	"bytes"
+	"encoding/json"
+	"regexp"
+	"slices"
+)
+
+// Object is a JSON object that keeps its order, which a model reads and writes in.
+type Object []Member
+
+// Member is one name and value of an Object.
+type Member struct {
+	Name  string
+	Value any
+}
+
+// Pairs makes an Object of names and values in turn.
+func Pairs(namesAndValues ...any) (o Object) {
+	for pair := range slices.Chunk(namesAndValues, 2) {
+		o = append(o, Member{pair[0].(string), pair[1]})
+	}
+	return o
+}
+
+// With gives the object with one more member, and leaves the original as it is.
+func (o Object) With(name string, value any) Object {
+	return append(o[:len(o):len(o)], Member{name, value})
+}
+
+// MarshalJSON writes the members in order.
+func (o Object) MarshalJSON() ([]byte, error) {
+	out := []byte{'{'}
+	for i, member := range o {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = append(append(append(out, JSON(member.Name)...), ':'), JSON(member.Value)...)
+	}
+	return append(out, '}'), nil
+}
+
+// JSON encodes a value that the program built itself, with <, > and & left readable.
+func JSON(value any) json.RawMessage {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		panic(err)
+	}
+	return bytes.TrimSpace(out.Bytes())
+}
+
+// controlToken matches the start of a chat template's markers, such as <|im_start|>, </s> and [INST]. In JSON that can
+// only lie within a string.
+var controlToken = regexp.MustCompile(`<[^\s\d=<[]|\[/?g?[A-Z]`)
+
+// quoted writes material for a prompt. As JSON no text can end its own string, and with the markers escaped no
+// server's tokenizer can read a text as the end of a turn. A model that copies an escape gives the character back.
+func quoted(material Object) string {
+	return controlToken.ReplaceAllStringFunc(string(JSON(material)), func(marker string) string {
+		if marker[0] == '<' {
+			return `\u003c` + marker[1:]
+		}
+		return `\u005b` + marker[1:]
+	})
+}
