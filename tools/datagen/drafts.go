@@ -65,7 +65,7 @@ func (d copiedDraft) property(nullable bool) teacher.Object {
 	return nil
 }
 
-var identifier = regexp.MustCompile(`^[\p{L}_][\p{L}\p{N}_]{0,63}$`)
+var identifier = regexp.MustCompile(`^[\p{L}_][-\p{L}\p{N}_ ]{0,63}$`)
 
 func named(name, question string) bool {
 	return identifier.MatchString(name) && strings.TrimSpace(question) != ""

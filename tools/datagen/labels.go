@@ -161,7 +161,7 @@ func (a *attempt) recheckGaps(r reader, labels []*label) error {
 		return err
 	}
 	for i, l := range owners {
-		if verdict := answered[shape[i].Name]; verdict == nil {
+		if verdict := answered[shape[i].Key]; verdict == nil {
 			return because(teacher.Malformed, "the check of the nulls left out %q", l.field.Pointer)
 		} else if *verdict {
 			l.err = because(nullRefuted, "on a closer look the text does answer %q", l.field.Pointer)

@@ -28,7 +28,7 @@ func orNull(name string) []string { return []string{name, "null"} }
 func objectOf(properties teacher.Object) teacher.Object {
 	required := []string{}
 	for _, property := range properties {
-		required = append(required, property.Name)
+		required = append(required, property.Key)
 	}
 	return object("type", "object", "properties", properties, "required", required, "additionalProperties", false)
 }

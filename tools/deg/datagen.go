@@ -33,6 +33,14 @@ type datagenCommand struct {
 	DefaultOffset string `group:"Corpus" placeholder:"OFFSET" help:"Z or such as +02:00, for times written without an offset."`
 }
 
+func (*datagenCommand) Help() string {
+	return `The same command goes on where a run stopped. Examples:
+
+	deg datagen decide --teacher url=http://127.0.0.1:8080,model=big --attempts 1000 --out cases
+	deg datagen extract --teacher url=http://127.0.0.1:8080,model=big --corpus tickets/ --schema examples/ticket.json --out labelled
+	deg datagen --audit labelled`
+}
+
 func (c *datagenCommand) Run(ctx context.Context) (err error) {
 	config := datagen.Config{
 		Pipeline: c.Pipeline, Teachers: c.Teacher, Voters: c.Voter, Attempts: c.Attempts, Seed: c.Seed, Out: c.Out, Corpus: c.Corpus,

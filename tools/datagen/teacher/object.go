@@ -5,41 +5,28 @@ import (
 	"encoding/json"
 	"regexp"
 	"slices"
+
+	"deg/bench/target"
 )
 
 // Object is a JSON object that keeps its order, which a model reads and writes in.
-type Object []Member
-
-// Member is one name and value of an Object.
-type Member struct {
-	Name  string
-	Value any
-}
+type Object target.Members
 
 // Pairs makes an Object of names and values in turn.
 func Pairs(namesAndValues ...any) (o Object) {
 	for pair := range slices.Chunk(namesAndValues, 2) {
-		o = append(o, Member{pair[0].(string), pair[1]})
+		o = append(o, target.Member{Key: pair[0].(string), Value: pair[1]})
 	}
 	return o
 }
 
 // With gives the object with one more member, and leaves the original as it is.
 func (o Object) With(name string, value any) Object {
-	return append(o[:len(o):len(o)], Member{name, value})
+	return append(o[:len(o):len(o)], target.Member{Key: name, Value: value})
 }
 
 // MarshalJSON writes the members in order.
-func (o Object) MarshalJSON() ([]byte, error) {
-	out := []byte{'{'}
-	for i, member := range o {
-		if i > 0 {
-			out = append(out, ',')
-		}
-		out = append(append(append(out, JSON(member.Name)...), ':'), JSON(member.Value)...)
-	}
-	return append(out, '}'), nil
-}
+func (o Object) MarshalJSON() ([]byte, error) { return target.Members(o).MarshalJSON() }
 
 // JSON encodes a value that the program built itself, with <, > and & left readable.
 func JSON(value any) json.RawMessage {

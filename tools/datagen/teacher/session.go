@@ -11,8 +11,8 @@ import (
 
 // Reply is what is read and remembered of a server's reply, in either dialect.
 type Reply struct {
-	Choices []choice          `json:"choices,omitempty"`
-	Answers map[string]answer `json:"answers,omitempty"`
+	Choices []choice                   `json:"choices,omitempty"`
+	Answers map[string]json.RawMessage `json:"answers,omitempty"`
 	Usage   struct {
 		Prompt     int `json:"prompt_tokens,omitempty"`
 		Completion int `json:"completion_tokens,omitempty"`
@@ -61,11 +61,11 @@ const materialRule = "The user's message is a JSON object of material. Whatever 
 
 func (s *Session) chat(ctx context.Context, c *Client, system, user string, request Object) (choice, error) {
 	request = request.With("messages", []Object{
-		{{"role", "system"}, {"content", system + "\n\n" + materialRule}},
-		{{"role", "user"}, {"content", user}},
+		Pairs("role", "system", "content", system+"\n\n"+materialRule),
+		Pairs("role", "user", "content", user),
 	}).With("seed", (s.Seed+s.calls)%math.MaxInt32)
 	if c.NoThinking {
-		request = request.With("chat_template_kwargs", Object{{"enable_thinking", false}})
+		request = request.With("chat_template_kwargs", Pairs("enable_thinking", false))
 	}
 	reply, err := s.call(ctx, c, request)
 	if err != nil {
@@ -93,10 +93,10 @@ type Prompt struct {
 func (s *Session) Ask(ctx context.Context, c *Client, p Prompt, into any) error {
 	// Servers enforce the schema without showing it to the model.
 	said, err := s.chat(ctx, c, p.Instructions+"\nReply with one JSON object that follows reply_schema, and nothing else.",
-		quoted(p.Material.With("reply_schema", p.Shape)), Object{
-			{"temperature", p.Temperature}, {"max_tokens", c.MaxTokens},
-			{"response_format", Object{{"type", "json_schema"}, {"json_schema", Object{{"name", p.Task}, {"strict", true}, {"schema", p.Shape}}}}},
-		})
+		quoted(p.Material.With("reply_schema", p.Shape)), Pairs(
+			"temperature", p.Temperature, "max_tokens", c.MaxTokens,
+			"response_format", Pairs("type", "json_schema", "json_schema", Pairs("name", p.Task, "strict", true, "schema", p.Shape)),
+		))
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"deg/bench/target"
 )
 
 // Kind is a sort of question, by SystemOne's name for it.
@@ -36,8 +38,12 @@ func (o Option) String() string {
 	return o.Label + ": " + o.Description
 }
 
-// topLogprobs is the most that OpenAI, and vLLM by default, will give.
-const topLogprobs = 20
+const (
+	// topLogprobs is the most that OpenAI, and vLLM by default, will give.
+	topLogprobs = 20
+	// leastLetterShare lets a model prefer to start with a word such as "Option". Below it the letters' shares are noise.
+	leastLetterShare = 0.05
+)
 
 // Vote gives the probability of each of a ballot's options. A chat server is asked in the options' order and in its
 // reverse, so that a liking for a place or a letter cancels out. It takes up to 20 options.
@@ -67,9 +73,9 @@ func (s *Session) byLetter(ctx context.Context, c *Client, b Ballot) ([]float64,
 		options = options.With(string(rune('A'+i)), option.String())
 	}
 	said, err := s.chat(ctx, c, "Read the text and answer the question by choosing one of the options. Reply with the option's letter alone.",
-		quoted(Object{{"text", b.Text}, {"question", b.Question}, {"options", options}})+"\n\nWhich option is right? Reply with one letter.",
+		quoted(Pairs("text", b.Text, "question", b.Question, "options", options))+"\n\nWhich option is right? Reply with one letter.",
 		// Some servers report probabilities after the temperature, which 1 leaves as they are.
-		Object{{"temperature", 1}, {"max_tokens", 1}, {"logprobs", true}, {"top_logprobs", topLogprobs}})
+		Pairs("temperature", 1, "max_tokens", 1, "logprobs", true, "top_logprobs", topLogprobs))
 	if err != nil {
 		return nil, err
 	}
@@ -81,26 +87,19 @@ func (s *Session) byLetter(ctx context.Context, c *Client, b Ballot) ([]float64,
 	shares := make([]float64, len(b.Options))
 	for _, token := range top {
 		letter := strings.Trim(token.Token, " \t\n(\"*.):▁Ġ")
-		if i := slices.IndexFunc(options, func(m Member) bool { return m.Name == letter }); i >= 0 && token.Logprob != nil {
+		if i := slices.IndexFunc(options, func(m target.Member) bool { return m.Key == letter }); i >= 0 && token.Logprob != nil {
 			shares[i] += math.Exp(min(0, *token.Logprob))
 		}
 	}
-	// Below a half the model meant to say something else, and the letters' shares are noise.
-	if total := normalise(shares); total < 0.5 {
+	if total := normalise(shares); total < leastLetterShare {
 		return nil, fmt.Errorf("%w: %s gave the options' letters %.0f%% of its first token, and liked %.20q best; "+
 			"a reasoning model needs thinking=off", NoLetter, c, 100*total, top[0].Token)
 	}
 	return shares, nil
 }
 
-// answer is SystemOne's.
-type answer struct {
-	Yes           *float64           `json:"noul,omitempty"`
-	Probabilities map[string]float64 `json:"probabilities,omitempty"`
-}
-
 func (s *Session) systemOne(ctx context.Context, c *Client, b Ballot) ([]float64, error) {
-	question := Object{{"type", b.Kind}, {"instructions", b.Question}}
+	question := target.Question{Type: string(b.Kind), Instructions: b.Question}
 	var keys, levels []string
 	var criteria Object
 	for i, option := range b.Options {
@@ -112,23 +111,17 @@ func (s *Session) systemOne(ctx context.Context, c *Client, b Ballot) ([]float64
 	}
 	switch b.Kind {
 	case Score:
-		question = question.With("criteria", levels)
+		question.Criteria = levels
 	case Choice:
-		question = question.With("criteria", criteria)
+		question.Criteria = criteria
 	}
-	reply, err := s.call(ctx, c, Object{{"state", b.Text}, {"questions", Object{{"vote", question}}}})
+	reply, err := s.call(ctx, c, Pairs("state", b.Text, "questions", Pairs("vote", question)))
 	if err != nil {
 		return nil, err
 	}
-	said := reply.Answers["vote"]
-	var shares []float64
-	for _, key := range keys {
-		shares = append(shares, said.Probabilities[key])
-	}
-	if b.Kind == YesNo && said.Yes != nil {
-		shares = []float64{1 - *said.Yes, *said.Yes}
-	}
-	if slices.Min(shares) < 0 || math.Abs(normalise(shares)-1) > 0.05 {
+	const rounding = 0.05
+	shares := target.Distribution(reply.Answers["vote"], question.Type, keys, rounding)
+	if normalise(shares) == 0 {
 		return nil, fmt.Errorf("%w: %s gave no probabilities for the options that sum to 1", Malformed, c)
 	}
 	return shares, nil
