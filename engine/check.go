@@ -22,16 +22,14 @@ const largestDivergence = 0.05
 // Check runs each kernel of the configured devices against the reference, and then the whole model. It writes a
 // line for each and a verdict, and returns an error if any failed.
 func Check(ctx context.Context, c Config, out io.Writer) error {
-	devices, err := openDevices(c.Device, c.Threads)
+	s, err := OpenSource(ctx, c)
 	if err != nil {
 		return err
 	}
-	s, err := openSource(ctx, c)
-	if err != nil {
+	defer s.Close()
+	if _, err := s.tunings(); err != nil {
 		return err
 	}
-	defer s.checkpoint.Close()
-	defer s.tokenizer.Close()
 
 	checks, failures := 0, 0
 	report := func(name, result string, err error) {
@@ -40,9 +38,9 @@ func Check(ctx context.Context, c Config, out io.Writer) error {
 		}
 		fmt.Fprintf(out, "  %-44s %s\n", name, result)
 	}
-	for _, device := range devices {
+	for _, device := range s.Devices {
 		fmt.Fprintln(out, device.Name())
-		for _, c := range conformance.For(s.program) {
+		for _, c := range conformance.For(s.Program) {
 			worst, err := c.Accuracy(device)
 			if err == nil {
 				err = c.Invariance(device)
@@ -58,18 +56,18 @@ func Check(ctx context.Context, c Config, out io.Writer) error {
 		report("whole model", fmt.Sprintf("ok, next-token KL %.1e from float32", divergence), err)
 	}
 	if failures > 0 {
-		return fmt.Errorf("FAIL: %d of %d checks of %s failed", failures, checks, s.location.ID())
+		return fmt.Errorf("FAIL: %d of %d checks of %s failed", failures, checks, s.Location.ID())
 	}
-	fmt.Fprintf(out, "PASS: all %d checks of %s agree with the reference\n", checks, s.location.ID())
+	fmt.Fprintf(out, "PASS: all %d checks of %s agree with the reference\n", checks, s.Location.ID())
 	return nil
 }
 
-func (s source) divergence(device kernels.Device) (float64, error) {
-	tokens, err := s.tokenizer.Encode(checkText)
+func (s *Source) divergence(device kernels.Device) (float64, error) {
+	tokens, err := s.Tokenizer.Encode(checkText)
 	if err != nil {
 		return 0, err
 	}
-	vocabulary := make([]int32, s.tokenizer.Size())
+	vocabulary := make([]int32, s.Tokenizer.Size())
 	for i := range vocabulary {
 		vocabulary[i] = int32(i)
 	}
@@ -80,11 +78,11 @@ func (s source) divergence(device kernels.Device) (float64, error) {
 		last = forest.Branch(last, token)
 		forest.Read(last, conformance.Read{Kind: kernels.Likelihood, Listed: vocabulary})
 	}
-	got, err := conformance.Schedule{Rows: shared}.Run(device, s.program, forest)
+	got, err := conformance.Schedule{Rows: shared}.Run(device, s.Program, forest)
 	if err != nil {
 		return 0, err
 	}
-	want, err := conformance.Schedule{}.Run(reference.Device{}, s.program, forest)
+	want, err := conformance.Schedule{}.Run(reference.Device{}, s.Program, forest)
 	sum := 0.0
 	for t := range want {
 		for i, logProbability := range want[t].Scores {

@@ -3,23 +3,24 @@ package engine
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
-	"deg/engine/model"
-	"deg/engine/prompt"
 	"deg/engine/readout"
 	"deg/engine/scheduler"
-	"deg/engine/tokenizer"
 	"deg/kernels"
 	"deg/weights"
 )
 
 // Config says what to load, and where. Its zero value loads the default model on the CPU.
 type Config struct {
-	// Model is a folder, a hub name or "deg-latest". Revision picks a hub model's branch, tag or commit.
+	// Model is a folder, a hub name, "deg-latest" or "deg-mini". Revision picks a hub model's branch, tag or commit.
 	Model, Revision string
+	// Also names more models of the same base, which share its memory and its passes. Request.Model picks one.
+	Also []string
 	// Device is "cpu", "cpu:avx2", "cpu:avx512", "cpu:neon", "reference", "cuda", or GPUs by number: "cuda:1", "cuda:0,1".
 	Device string
 	// Own, unless nil, is used in place of Device, and is not checked against the reference.
@@ -52,91 +53,85 @@ var DefaultLimits = Limits{ContextTokens: 65536, Rows: 256, GeneratedTokens: 512
 
 // Info describes what an engine has loaded.
 type Info struct {
-	// Model is the checkpoint's versioned id.
+	// Model is the first model's versioned id.
 	Model, Format string
-	// Tuned says that the checkpoint was trained to decide.
+	// Tuned says that it was trained to decide.
 	Tuned   bool
 	Devices []string
 	Limits  Limits
 	// PassTokens is the most tokens in one pass of one device.
 	PassTokens int
+	// Models lists Config.Model and then Config.Also.
+	Models []Model
+}
+
+// Model is one of the models that an engine answers with.
+type Model struct {
+	// Name is a hub name or a folder's base name, and ID adds the version.
+	Name, ID string
+	// Tuned says that it was trained to decide, and Calibrated that it has fitted temperatures.
+	Tuned, Calibrated bool
+}
+
+// Find gives the index of the model with a name or an id.
+func (i Info) Find(name string) (index int, found bool) {
+	index = slices.IndexFunc(i.Models, func(m Model) bool { return m.Name == name || m.ID == name })
+	return index, index >= 0
 }
 
 // Engine is a loaded model.
 type Engine struct {
 	info      Info
 	reader    *readout.Reader
+	tunings   []*readout.Tuning // follows info.Models
 	scheduler *scheduler.Scheduler
-}
-
-// source is a checkpoint that is ready for a device to load.
-type source struct {
-	location   weights.Location
-	checkpoint *weights.Checkpoint
-	tokenizer  *tokenizer.Tokenizer
-	program    *kernels.Program
-}
-
-func openSource(ctx context.Context, c Config) (s source, err error) {
-	s.location, err = weights.Fetch(ctx, cmp.Or(c.Model, weights.Latest), weights.FetchOptions{Revision: c.Revision, Progress: c.Progress})
-	if err != nil {
-		return s, err
-	}
-	if s.checkpoint, err = weights.Open(s.location.Dir); err != nil {
-		return s, err
-	}
-	if s.tokenizer, err = tokenizer.Load(s.checkpoint.TokenizerPath()); err == nil {
-		if s.program, err = model.Build(s.checkpoint, s.tokenizer.Size()); err != nil {
-			s.tokenizer.Close()
-		}
-	}
-	if err != nil {
-		s.checkpoint.Close()
-	}
-	return s, err
 }
 
 // Open loads a model, downloading it if need be, and checks the device's kernels against the reference.
 func Open(ctx context.Context, c Config) (*Engine, error) {
-	devices, err := openDevices(c.Device, c.Threads)
-	if err != nil {
-		return nil, err
-	}
-	if c.Own != nil {
-		devices = []kernels.Device{c.Own}
-	}
-	s, err := openSource(ctx, c)
+	s, err := OpenSource(ctx, c)
 	if err != nil {
 		return nil, err
 	}
 	defer s.checkpoint.Close()
-	e, err := start(s, devices, c)
+	e, err := start(s, c)
 	if err != nil {
-		s.tokenizer.Close()
+		s.Tokenizer.Close()
 	}
 	return e, err
 }
 
-func start(s source, devices []kernels.Device, c Config) (*Engine, error) {
-	format, err := prompt.Load(cmp.Or(c.Format, prompt.Pick(s.location.Name, s.program.Recurrent())))
+func start(s *Source, c Config) (*Engine, error) {
+	tunings, err := s.tunings()
 	if err != nil {
 		return nil, err
 	}
-	prompter, err := prompt.New(format, s.tokenizer)
-	if err != nil {
-		return nil, err
-	}
-	capacity := capacityFor(s.program, devices)
+	devices, capacity := s.Devices, capacityFor(s.Program, s.Devices)
 	limits := Limits{
 		ContextTokens:   cmp.Or(c.Limits.ContextTokens, DefaultLimits.ContextTokens),
 		Rows:            cmp.Or(c.Limits.Rows, DefaultLimits.Rows),
 		GeneratedTokens: cmp.Or(c.Limits.GeneratedTokens, DefaultLimits.GeneratedTokens),
 		Work:            cmp.Or(c.Limits.Work, 2048*capacity.Rows),
 	}
-	e := &Engine{
-		info:   Info{Model: s.location.ID(), Format: format.Name, Tuned: format.Tuned, Limits: limits, PassTokens: capacity.Rows},
-		reader: readout.NewReader(prompter, scheduler.CostOf(s.program), s.checkpoint.Config.Positions, limits),
+	e := &Engine{tunings: tunings}
+	if e.reader, err = s.Reader(limits); err != nil {
+		return nil, err
 	}
+	e.info = Info{Format: e.reader.Name, Limits: limits, PassTokens: capacity.Rows}
+	for _, tuned := range s.Tuned {
+		m := Model{Name: s.Location.Name, ID: s.Location.ID(), Tuned: e.reader.Tuned}
+		if tuned != nil {
+			m = Model{
+				Name: tuned.Name, ID: tuned.ID(), Tuned: m.Tuned || tuned.General || len(tuned.Schemas) > 0,
+				Calibrated: len(tuned.Temperatures) > 0 || slices.ContainsFunc(tuned.Schemas, func(s weights.Specialty) bool { return len(s.Temperatures) > 0 }),
+			}
+		}
+		if _, taken := e.info.Find(m.Name); taken {
+			return nil, fmt.Errorf("two of the models are named %s; rename a folder", m.Name)
+		}
+		e.info.Models = append(e.info.Models, m)
+	}
+	e.info.Model, e.info.Tuned = e.info.Models[0].ID, e.info.Models[0].Tuned
 
 	runners := make([]kernels.Runner, len(devices))
 	var loading errgroup.Group
@@ -144,10 +139,10 @@ func start(s source, devices []kernels.Device, c Config) (*Engine, error) {
 		e.info.Devices = append(e.info.Devices, device.Name())
 		loading.Go(func() (err error) {
 			if c.Own == nil {
-				err = selfTest(device, s.program)
+				err = selfTest(device, s.Program)
 			}
 			if err == nil {
-				runners[i], err = device.Load(s.program, capacity)
+				runners[i], err = device.Load(s.Program, capacity)
 			}
 			return err
 		})
@@ -161,7 +156,7 @@ func start(s source, devices []kernels.Device, c Config) (*Engine, error) {
 		return nil, err
 	}
 	e.scheduler = scheduler.New(runners, scheduler.Settings{
-		Program: s.program, Capacity: capacity, Prefix: prompter.PrefixTokens, CacheBytes: c.CacheBytes, Observe: c.Observe,
+		Program: s.Program, Capacity: capacity, Prefix: e.reader.PrefixTokens, CacheBytes: c.CacheBytes, Observe: c.Observe,
 	})
 	return e, nil
 }

@@ -16,6 +16,8 @@ type Request struct {
 	Text    *schema.Text
 	Plan    *schema.Plan
 	Options schema.Options
+	// Model is an index into Info.Models.
+	Model int
 }
 
 // Reply is a filled value. As JSON it is the body of POST /v1/fill.
@@ -68,7 +70,10 @@ func (e *Engine) Prepare(request Request) (*Job, error) {
 			return nil, err
 		}
 	}
-	job, err := e.reader.Prepare(request.Text, request.Plan, request.Options)
+	if request.Model < 0 || request.Model >= len(e.tunings) {
+		return nil, fmt.Errorf("there is no model %d among the engine's %d", request.Model, len(e.tunings))
+	}
+	job, err := e.reader.Prepare(request.Text, request.Plan, request.Options, e.tunings[request.Model])
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +95,7 @@ func (e *Engine) Run(ctx context.Context, job *Job) (*Reply, error) {
 	if filled == nil {
 		return nil, err
 	}
-	return &Reply{Model: e.info.Model, Value: filled.Value, Meta: filled.Meta, Usage: usage, Plan: job.Plan.Hash, Entries: filled.Entries}, err
+	return &Reply{Model: e.info.Models[job.Model].ID, Value: filled.Value, Meta: filled.Meta, Usage: usage, Plan: job.Plan.Hash, Entries: filled.Entries}, err
 }
 
 func (e *Engine) answer(ctx context.Context, job *Job) (answer *schema.Answer, usage Usage, err error) {

@@ -51,7 +51,7 @@ func TestNoReplyIsInvalid(t *testing.T) {
 		for seed := first; seed < first+c.schemas; seed++ {
 			source, context, options := schematest.Invent(seed)
 			plan, err := schema.Compile(source)
-			if err == nil && fillChecked(t, e, source, Request{must(schema.ParseText(context)), plan, must(schema.ParseOptions(options))}) == nil {
+			if err == nil && fillChecked(t, e, source, Request{Text: must(schema.ParseText(context)), Plan: plan, Options: must(schema.ParseOptions(options))}) == nil {
 				valid++
 			}
 		}
@@ -78,7 +78,7 @@ func TestJSONSchemaBench(t *testing.T) {
 	for _, record := range records {
 		plan, err := schema.Compile(record.Schema)
 		if err == nil {
-			err = fillChecked(t, e, record.Schema, Request{schema.NewText(schematest.TextFor(plan)), plan, schema.Options{DefaultOffset: "Z"}})
+			err = fillChecked(t, e, record.Schema, Request{Text: schema.NewText(schematest.TextFor(plan)), Plan: plan, Options: schema.Options{DefaultOffset: "Z"}})
 		}
 		if err != nil {
 			t.Logf("%s: %v", record.ID, err)

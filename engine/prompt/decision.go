@@ -38,10 +38,10 @@ type outcome struct {
 	bias               float64
 }
 
-// Decide gives a field's decision, and for each outcome its index among the field's options. Absence comes after
-// those.
-func (p *Prompter) Decide(f *schema.Field, subject string) (*Decision, []int, error) {
-	order := make([]int, len(f.Options))
+// Canonical gives the indexes of a field's options in an order that the schema's has no effect on, and whether
+// absence is one more outcome.
+func Canonical(f *schema.Field) (order []int, absent bool) {
+	order = make([]int, len(f.Options))
 	for i := range order {
 		order[i] = i
 	}
@@ -54,19 +54,29 @@ func (p *Prompter) Decide(f *schema.Field, subject string) (*Decision, []int, er
 			return cmp.Or(strings.Compare(f.Options[i].Label, f.Options[j].Label), strings.Compare(f.Options[i].Value, f.Options[j].Value))
 		})
 	}
+	return order, f.MayBeAbsent() && f.Mode != schema.Labels
+}
 
+// digest stands for all that goes into a field's wording.
+func digest(f *schema.Field, order []int, absent bool, subject string) [sha256.Size]byte {
 	key := make([]byte, 0, 2048)
 	add := func(parts ...string) {
 		for _, part := range parts {
 			key = append(binary.AppendUvarint(key, uint64(len(part))), part...)
 		}
 	}
-	absent := f.MayBeAbsent() && f.Mode != schema.Labels
 	add(string(f.Mode), f.Name, f.Description, subject, strconv.FormatBool(absent))
 	for _, i := range order {
 		add(f.Options[i].Label, f.Options[i].Description)
 	}
-	hash := sha256.Sum256(key)
+	return sha256.Sum256(key)
+}
+
+// Decide gives a field's decision, and for each outcome its index among the field's options. Absence comes after
+// those.
+func (p *Prompter) Decide(f *schema.Field, subject string) (*Decision, []int, error) {
+	order, absent := Canonical(f)
+	hash := digest(f, order, absent, subject)
 	d, known := p.decisions.Get(hash)
 	if !known {
 		var err error

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"strconv"
 	"strings"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -22,6 +23,7 @@ type Prompter struct {
 
 	labels    []label
 	decisions *lru.Cache[[sha256.Size]byte, *Decision]
+	choices   *lru.Cache[[sha256.Size]byte, *Choices]
 }
 
 // Pointer is a Pointing with its tokens.
@@ -40,6 +42,9 @@ func New(format *Format, t *tokenizer.Tokenizer) (*Prompter, error) {
 	p := &Prompter{Format: format, Tokenizer: t}
 	var err error
 	p.decisions, err = lru.New[[sha256.Size]byte, *Decision](1024)
+	if err == nil {
+		p.choices, err = lru.New[[sha256.Size]byte, *Choices](1024)
+	}
 	render := func(template string) (tokens []int32) {
 		if err == nil {
 			tokens, err = p.Render(template, "context", format.Blank)
@@ -114,6 +119,11 @@ func (p *Prompter) Ask(a *Asking, f *schema.Field, subject string) ([]int32, err
 // Write gives the prompt after which a field's text is generated.
 func (p *Prompter) Write(f *schema.Field, subject string, answers []string) ([]int32, error) {
 	return p.ask(p.Generate.Prompt, &p.Generate.Asking, f, subject, "answers", strings.Join(answers, ""))
+}
+
+// ItemOpening starts an item of a generated list.
+func (p *Prompter) ItemOpening(number int) string {
+	return expand(p.Generate.Item, "number", strconv.Itoa(number))
 }
 
 // AnswerLine words an answer for Write. A field with no name goes by its description.

@@ -55,6 +55,25 @@ func askOutcomes(context *scheduler.Node, d *prompt.Decision) func() []float64 {
 
 // score gives the logit of each of a field's outcomes in each window, and the outcomes' indexes among the options.
 func (t task) score(f *schema.Field, in scope) (logits [][]float64, order []int, err error) {
+	a, tuned := t.skillFor(f)
+	if tuned {
+		logits, order, err = t.judge(a, f, in)
+	} else {
+		logits, order, err = t.scoreStock(f, in)
+	}
+	temperature := t.tuning.temperatures.For(string(f.Mode), len(order))
+	if tuned {
+		temperature *= a.temperatures.For(string(f.Mode), len(order))
+	}
+	for _, window := range logits {
+		for i := range window {
+			window[i] /= temperature
+		}
+	}
+	return logits, order, err
+}
+
+func (t task) scoreStock(f *schema.Field, in scope) (logits [][]float64, order []int, err error) {
 	d, order, err := t.Decide(f, in.subject)
 	if err == nil {
 		err = t.checkBranch(f, d.Longest)

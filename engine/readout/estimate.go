@@ -86,7 +86,20 @@ func (j *Job) estimateField(f *schema.Field, times int) (err error) {
 	}
 	var question []int32
 	var tokens, longest int // besides the question
+	a, tuned := j.skillFor(f)
 	switch {
+	case tuned && f.Options != nil:
+		d, _, err := j.newJudging(a, f, view{}, scope{})
+		if err != nil {
+			return err
+		}
+		tokens, longest = d.tokens(fewOptions)
+		for _, o := range d.choices.Outcomes {
+			j.Cost.FieldTokens += len(o.Branch) // read alone; counted even if cached, as below
+		}
+	case tuned && f.Mode == schema.Extract:
+		question, err = j.question(a, f.Name, f.Description, "")
+		longest = longestSpan
 	case f.Options != nil:
 		d, _, err := j.Decide(f, "")
 		if err != nil {

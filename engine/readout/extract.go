@@ -6,6 +6,9 @@ import (
 
 // extract copies the best span of any window. Whether there is a value at all is decided apart from which it is.
 func (t task) extract(f *schema.Field, answer *schema.Answer, in scope) error {
+	if a, tuned := t.skillFor(f); tuned {
+		return t.point(a, f, answer, in)
+	}
 	how := &t.Spans
 	question, err := t.Ask(&how.Asking, f, in.subject)
 	if err == nil {

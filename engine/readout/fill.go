@@ -95,7 +95,7 @@ func (t task) members(f *schema.Field, answer *schema.Answer, in scope) error {
 	}
 	evidence := answer.Children
 	fields := f.Fields
-	if f.MayBeAbsent() && (!copies(f) || slices.ContainsFunc(f.Fields, func(member *schema.Field) bool { return !copies(member) })) {
+	if needsMention(f) {
 		fields = append([]*schema.Field{mentionOf(f)}, fields...)
 		evidence = append([]*schema.Answer{{}}, evidence...)
 	}
@@ -110,6 +110,11 @@ func (t task) members(f *schema.Field, answer *schema.Answer, in scope) error {
 		settleAbsence(f, answer)
 	}
 	return err
+}
+
+func needsMention(f *schema.Field) bool {
+	return (f.Mode == schema.Object || f.Mode == schema.Tuple) && f.MayBeAbsent() &&
+		(!copies(f) || slices.ContainsFunc(f.Fields, func(member *schema.Field) bool { return !copies(member) }))
 }
 
 // copies reports whether any of a field's value comes from spans of the text.

@@ -20,6 +20,12 @@ type findings struct {
 	lines, shown map[*schema.Answer][]string
 }
 
+func (j *Job) findings(root *schema.Answer) *findings {
+	k := &findings{Job: j, present: map[*schema.Answer]bool{}, lines: map[*schema.Answer][]string{}, shown: map[*schema.Answer][]string{}}
+	k.gather(j.plan.Root, root, nil)
+	return k
+}
+
 func (k *findings) gather(f *schema.Field, answer, row *schema.Answer) {
 	var values []string
 	switch k.present[answer] = true; {

@@ -3,7 +3,6 @@ package readout
 import (
 	"hash/fnv"
 	"slices"
-	"strconv"
 	"strings"
 
 	"deg/engine/scheduler"
@@ -30,8 +29,7 @@ func (t task) writeAll(root *schema.Answer) error {
 	if len(t.unwritten) == 0 {
 		return nil
 	}
-	known := &findings{Job: t.Job, present: map[*schema.Answer]bool{}, lines: map[*schema.Answer][]string{}, shown: map[*schema.Answer][]string{}}
-	known.gather(t.plan.Root, root, nil)
+	known := t.findings(root)
 	fields := slices.DeleteFunc(t.unwritten, func(u unwritten) bool { return !known.present[u.answer] })
 	return t.each(len(fields), func(t task, i int) error {
 		u := fields[i]
@@ -100,7 +98,7 @@ func (t task) newWriter(u unwritten, context *scheduler.Node, question []int32, 
 func (w *writer) sample(allowed mask) (int32, error) {
 	last := len(w.unfed) - 1
 	before := w.node.BranchTokens()
-	if w.node = w.node.Extend(w.unfed[:last]...).Step(w.unfed[last]); last == 0 {
+	if w.node = w.node.Adapt(w.tuning.writer, w.unfed[:last]...).Step(w.unfed[last]); last == 0 {
 		w.fedBack += w.node.BranchTokens() - before
 	}
 	w.seed = w.seed*6364136223846793005 + 1442695040888963407
@@ -149,7 +147,7 @@ func (w *writer) list(f *schema.Field, answer *schema.Answer) error {
 		if answer.Capped = len(answer.Children) >= min(f.MaxItems, w.limits.Rows) || w.budget <= 0; answer.Capped {
 			return nil
 		}
-		opening, err := w.Render(lead+w.Generate.Item, "number", strconv.Itoa(number))
+		opening, err := w.Render(lead + w.ItemOpening(number))
 		if err != nil {
 			return err
 		}

@@ -57,6 +57,11 @@ type Job struct {
 	masks   maskCache
 	branch  int
 
+	tuning     *Tuning
+	specialist *Skill
+	sights     map[sightKey]*sight
+	viewStems  map[[2]int]map[string]int
+
 	// Both are the prefix alone. What grows from empty is not counted, since it serves every request with that field.
 	empty, notes *scheduler.Node
 	unwritten    []unwritten
@@ -73,8 +78,11 @@ func tooLong(pointer, format string, args ...any) error {
 }
 
 // Prepare tokenises a request and estimates its cost, refusing what is past a limit.
-func (r *Reader) Prepare(text *schema.Text, plan *schema.Plan, options schema.Options) (*Job, error) {
-	j := &Job{Reader: r, text: text, plan: plan, options: options, pools: map[poolKey]*group{}, masks: maskCache{}}
+func (r *Reader) Prepare(text *schema.Text, plan *schema.Plan, options schema.Options, tuning *Tuning) (*Job, error) {
+	j := &Job{
+		Reader: r, text: text, plan: plan, options: options, pools: map[poolKey]*group{}, masks: maskCache{},
+		tuning: tuning, specialist: tuning.specialistFor(plan), sights: map[sightKey]*sight{}, viewStems: map[[2]int]map[string]int{},
+	}
 	if err := j.cutWindows(); err != nil {
 		return nil, err
 	}
@@ -90,16 +98,21 @@ func (j *Job) Shape() scheduler.Shape {
 	return shape
 }
 
+func (j *Job) everywhere() (in scope) {
+	for _, w := range j.windows {
+		in.views = append(in.views, view{w, w.from, w.to})
+	}
+	return in
+}
+
 // Tokens counts what a job's model read, each token once, and what it wrote.
 type Tokens struct{ Read, Generated int }
 
 // Run answers the plan. Generated fields come last, so that they can see the other answers.
 func (j *Job) Run(ctx context.Context, tree *scheduler.Tree) (*schema.Answer, Tokens, error) {
 	j.empty, j.notes = tree.Contexts[0], tree.Contexts[1]
-	everywhere := scope{}
 	for i, w := range j.windows {
 		w.node = tree.Contexts[2+i]
-		everywhere.views = append(everywhere.views, view{w, w.from, w.to})
 	}
 	read := func() int {
 		tokens := len(j.PrefixTokens) + j.notes.BranchTokens()
@@ -116,7 +129,7 @@ func (j *Job) Run(ctx context.Context, tree *scheduler.Tree) (*schema.Answer, To
 		return tree.Run(ctx)
 	}}
 	answer := &schema.Answer{}
-	err := root.fill(j.plan.Root, answer, everywhere)
+	err := root.fill(j.plan.Root, answer, j.everywhere())
 	if err == nil {
 		err = root.writeAll(answer)
 	}

@@ -50,7 +50,7 @@ func listQuestion(f, hinge *schema.Field) *schema.Field {
 // list finds the rows' anchors one after another, puts them in the text's order, and then fills all rows at once,
 // each from the text around its anchor.
 func (t task) list(f *schema.Field, answer *schema.Answer, in scope) error {
-	hinge, copied := anchorField(f.Item)
+	hinge, _ := anchorField(f.Item)
 	most := min(f.MaxItems, t.limits.Rows)
 	byWindow, absences := make([][]anchor, len(in.views)), make([]float64, len(in.views))
 	err := t.each(len(in.views), func(t task, i int) (err error) {
@@ -82,12 +82,16 @@ func (t task) list(f *schema.Field, answer *schema.Answer, in scope) error {
 		a, row := &anchors[i], &schema.Answer{}
 		answer.Children[i], answer.Confidence = row, min(answer.Confidence, 1-a.Absence)
 		a.LikelyAbsent, a.Confidence = a.Absence > 0.5, a.Confidence*(1-a.Absence)
-		within := scope{views: views[i : i+1], subject: t.subject(a.Span), mention: a.Span, rows: append(slices.Clip(in.rows), row)}
-		if copied {
-			within.anchor, within.anchored = hinge, &a.Answer
-		}
-		return t.fill(f.Item, row, within)
+		return t.fill(f.Item, row, t.rowScope(f, in, a, views[i], row))
 	})
+}
+
+func (j *Job) rowScope(f *schema.Field, in scope, a *anchor, v view, row *schema.Answer) scope {
+	within := scope{views: []view{v}, subject: j.subject(a.Span), mention: a.Span, rows: append(slices.Clip(in.rows), row)}
+	if hinge, copied := anchorField(f.Item); copied {
+		within.anchor, within.anchored = hinge, &a.Answer
+	}
+	return within
 }
 
 // longestSubject bounds, in bytes, how much of its anchor a row's questions quote.
@@ -102,6 +106,9 @@ const recalled = 512
 
 // anchors reads a list out of one view, each row seeing those before it. It also gives the probability of none.
 func (t task) anchors(f, hinge *schema.Field, v view, in scope, most int) (anchors []anchor, absence float64, err error) {
+	if a, tuned := t.skillFor(listQuestion(f, hinge)); tuned {
+		return t.pointAnchors(a, f, hinge, v, in, most)
+	}
 	how := &t.Rows
 	question, err := t.Ask(&how.Asking, listQuestion(f, hinge), in.subject)
 	if err == nil {

@@ -17,3 +17,27 @@ func logSumExp[F float32 | float64](x []F) float64 {
 func sigmoid(x float64) float64 { return 1 / (1 + math.Exp(-x)) }
 
 func descending(a, b float64) int { return cmp.Compare(b, a) }
+
+func widened(x []float32) []float64 {
+	wide := make([]float64, len(x))
+	for i, value := range x {
+		wide[i] = float64(value)
+	}
+	return wide
+}
+
+func shift(x []float64, by float64) {
+	for i := range x {
+		x[i] += by
+	}
+}
+
+// ranked gives the indexes of x, from its largest value down.
+func ranked(x []float64) []int {
+	order := make([]int, len(x))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return descending(x[a], x[b]) })
+	return order
+}

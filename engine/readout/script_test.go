@@ -185,7 +185,7 @@ func textOf(context string) *schema.Text {
 
 func (a *actor) fill(t testing.TB, plan *schema.Plan, context string) (*schema.Filled, Tokens, error) {
 	text := textOf(context)
-	job := must(a.Prepare(text, plan, schema.Options{}))
+	job := must(a.Prepare(text, plan, schema.Options{}, &Tuning{}))
 	tree := must(a.scheduler.Open(t.Context(), job.Shape()))
 	defer tree.Close()
 	answer, tokens, err := job.Run(t.Context(), tree)

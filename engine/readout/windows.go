@@ -15,6 +15,7 @@ type window struct {
 	// A list takes from a window the rows that start between the middles of its overlaps.
 	ownFrom, ownTo int
 	node           *scheduler.Node
+	layout         *layout // made when heads first need it
 }
 
 // view is the part of a window that a field may copy from.

@@ -29,7 +29,7 @@ func TestWindowsCoverTheText(t *testing.T) {
 		for range random.IntN(12) {
 			text += strings.Repeat(pieces[random.IntN(len(pieces))], 1+random.IntN(200))
 		}
-		j := must(r.Prepare(schema.NewText(text), compile(`{"const": 1}`), schema.Options{}))
+		j := must(r.Prepare(schema.NewText(text), compile(`{"const": 1}`), schema.Options{}, &Tuning{}))
 		read, owned := 0, 0
 		for i, w := range j.windows {
 			if w.from > read || i > 0 && w.to <= read || w.ownFrom != owned || w.ownFrom < w.from || w.ownTo > w.to ||

@@ -17,6 +17,7 @@ type batch struct {
 
 	live, resident []*Node // parents first
 	reads          []*Read // follows pass.Reads
+	cells          []*Node // the trunk nodes whose rows lead pass.Tapped
 	trees          []*Tree
 	starved        *Tree // found no free slots
 
@@ -54,16 +55,16 @@ func (b *batch) reset() {
 	p := &b.pass
 	*p = kernels.Pass{
 		Tokens: p.Tokens[:0], Nodes: p.Nodes[:0], Reads: p.Reads[:0], Listed: p.Listed[:0], Masks: p.Masks[:0],
-		Scores: p.Scores, Sampled: p.Sampled,
+		Tapped: p.Tapped[:0], Scores: p.Scores, Sampled: p.Sampled, Features: p.Features,
 	}
-	for _, nodes := range [][]*Node{b.live, b.resident, b.chain[:cap(b.chain)], b.ancestors[:cap(b.ancestors)]} {
+	for _, nodes := range [][]*Node{b.live, b.resident, b.cells, b.chain[:cap(b.chain)], b.ancestors[:cap(b.ancestors)]} {
 		clear(nodes) // or they would keep closed trees alive
 	}
 	clear(b.reads)
 	clear(b.trees)
 	*b = batch{
 		replica: b.replica, pass: *p, number: b.store.passes, masks: map[*uint32]int32{},
-		live: b.live[:0], resident: b.resident[:0], reads: b.reads[:0], trees: b.trees[:0], chain: b.chain, ancestors: b.ancestors,
+		live: b.live[:0], resident: b.resident[:0], reads: b.reads[:0], cells: b.cells[:0], trees: b.trees[:0], chain: b.chain, ancestors: b.ancestors,
 	}
 }
 

@@ -7,7 +7,7 @@ type Cost struct {
 	// Token is the operations of one token's projections and recurrence, Key those of its attention to one
 	// ancestor, and Logits those of one row of the whole vocabulary.
 	Token, Key, Logits float64
-	// SlotBytes and StateBytes are the sizes of one token's keys and values, and of one recurrent state.
+	// SlotBytes and StateBytes are the sizes of one token's keys, values and features, and of one recurrent state.
 	SlotBytes, StateBytes int64
 }
 
@@ -30,6 +30,8 @@ func CostOf(p *kernels.Program) (c Cost) {
 		case *kernels.DeltaNet:
 			c.Token += float64(6 * op.ValueHeads * op.HeadSize * op.HeadSize)
 			c.StateBytes += int64(4 * op.ValueHeads * op.HeadSize * (op.HeadSize + 3*(kernels.ConvTaps-1)))
+		case *kernels.Tap:
+			c.SlotBytes += int64(4 * p.Widths[op.In])
 		case *kernels.Readout:
 			c.Logits = product(op.Table)
 		}

@@ -16,6 +16,7 @@ type replica struct {
 	runner                  kernels.Runner
 	capacity                kernels.Capacity
 	recurrent               bool
+	featureWidth            int
 	cost                    Cost
 	claimed, claimedByLarge claim
 	failure                 atomic.Pointer[error]
@@ -35,7 +36,7 @@ type replica struct {
 func startReplica(s *Scheduler, runner kernels.Runner) *replica {
 	r := &replica{
 		scheduler: s, runner: runner, capacity: s.settings.Capacity, recurrent: s.recurrent, cost: CostOf(s.settings.Program),
-		stopped: make(chan struct{}), store: newStore(s.settings),
+		featureWidth: s.settings.Program.FeatureWidth(), stopped: make(chan struct{}), store: newStore(s.settings),
 	}
 	r.changed.L, r.patience = &r.mutex, time.AfterFunc(longestWait, r.stopWaiting)
 	r.prefix = r.store.trunk(r.store.root, s.settings.Prefix)
@@ -216,6 +217,11 @@ func (r *replica) finish(b *batch, duration time.Duration, err error) {
 	for _, t := range b.trees {
 		t.usage.Compute += duration
 	}
+	features := b.pass.Features
+	for _, n := range b.cells {
+		size := len(n.tokens) * r.featureWidth
+		n.features, features = slices.Clone(features[:size]), features[size:]
+	}
 	scores := slices.Clone(b.pass.Scores)
 	for i, read := range b.reads {
 		t, asked := read.node.branches.tree, b.pass.Reads[i]
@@ -223,6 +229,9 @@ func (r *replica) finish(b *batch, duration time.Duration, err error) {
 			continue // the round has failed
 		}
 		read.Scores, read.Sampled = scores[asked.First:][:asked.Count:asked.Count], b.pass.Sampled[i]
+		if read.Tap {
+			read.Features = slices.Clone(b.pass.Features[read.tapAt*r.featureWidth:][:r.featureWidth])
+		}
 		if t.unanswered--; t.unanswered == 0 {
 			r.answer(t, nil)
 		}

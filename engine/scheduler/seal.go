@@ -14,6 +14,9 @@ func (b *batch) seal() {
 		stores = b.save()
 	}
 	b.emit(stores)
+	if b.featureWidth > 0 {
+		b.tap()
+	}
 	b.pass.Scores = slices.Grow(b.pass.Scores[:0], len(b.pass.Listed))[:len(b.pass.Listed)]
 	b.pass.Sampled = slices.Grow(b.pass.Sampled[:0], len(b.reads))[:len(b.reads)]
 	for _, n := range b.live {
@@ -28,6 +31,30 @@ func (b *batch) seal() {
 	for _, read := range b.reads {
 		b.store.unwant(read.node)
 	}
+}
+
+// tap asks for the features of every trunk token, which stay with their node, and of the reads that want them.
+func (b *batch) tap() {
+	p := &b.pass
+	for _, n := range b.live {
+		if n.shared {
+			b.cells = append(b.cells, n)
+			for i := range n.tokens {
+				p.Tapped = append(p.Tapped, n.row+int32(i))
+			}
+		}
+	}
+	places := map[*Node]int{}
+	for _, read := range b.reads {
+		if !read.Tap {
+			continue
+		}
+		if _, known := places[read.node]; !known {
+			places[read.node], p.Tapped = len(p.Tapped), append(p.Tapped, read.node.row)
+		}
+		read.tapAt = places[read.node]
+	}
+	p.Features = slices.Grow(p.Features[:0], len(p.Tapped)*b.featureWidth)[:len(p.Tapped)*b.featureWidth]
 }
 
 // stored is the trace or state that a live node writes in this pass.
@@ -98,7 +125,7 @@ func (b *batch) emit(stores map[*Node]stored) {
 		} else {
 			node := kernels.Node{
 				Parent: n.parent.roles[above].index, Position: n.position, Len: int32(len(n.tokens)), Row: kernels.None,
-				Slot: n.slot, State: s.state, Trace: s.trace, Shared: n.shared, Restart: n.restart,
+				Slot: n.slot, State: s.state, Trace: s.trace, Adapter: n.adapter, Shared: n.shared, Restart: n.restart,
 			}
 			if n.parent.isRoot() {
 				node.Parent = kernels.None
@@ -124,7 +151,7 @@ func (b *batch) emit(stores map[*Node]stored) {
 		if !ok {
 			s = stored{kernels.None, kernels.None}
 		}
-		write(n, asLive, n.above, s, !n.parent.onLine() && follows(n.parent.slot, n.slot) &&
+		write(n, asLive, n.above, s, !n.parent.onLine() && follows(n.parent.slot, n.slot) && n.parent.adapter == n.adapter &&
 			(follows(last.trace, s.trace) || last.trace == kernels.None && s.trace == kernels.None))
 		last = s
 	}

@@ -3,6 +3,7 @@ package scheduler
 import (
 	"container/list"
 	"context"
+	"slices"
 	"time"
 
 	"deg/kernels"
@@ -55,6 +56,7 @@ type Node struct {
 	sinceLine int32 // tokens from the last grid line to the node's end
 	shared    bool
 	restart   bool
+	adapter   int32
 
 	branches *branches
 	trunk    *Node // set for the end of a context, which stands for that shared node within one tree
@@ -67,6 +69,7 @@ type Node struct {
 	slot, trace int32
 	state       int32
 	computed    bool
+	features    []float32     // of a trunk node's tokens, if the program has taps
 	idle        *list.Element // in the replica's cache
 	marks
 }
@@ -101,24 +104,44 @@ func (n *Node) self() *Node {
 
 // Extend gives the node that follows n by these tokens. Branches with a common start share it, and a token is
 // computed only once something at or below it is read.
-func (n *Node) Extend(tokens ...int32) *Node {
+func (n *Node) Extend(tokens ...int32) *Node { return n.Adapt(n.adapter, tokens...) }
+
+// Adapt is Extend for tokens that take an adapter, as will all that follow them.
+func (n *Node) Adapt(adapter int32, tokens ...int32) *Node {
 	for _, token := range tokens {
-		n = n.child(token, false)
+		n = n.child(token, false, adapter)
 	}
 	return n
 }
 
-// Step is Extend for a chain that grows by a token a round. It lets a recurrent model store its state there.
-func (n *Node) Step(token int32) *Node { return n.child(token, n.branches.tree.replica.recurrent) }
+// Features gives those of each token of the context that n ends, once a branch of it has been read. The caller must
+// not change them.
+func (n *Node) Features() (rows [][]float32) {
+	r := n.branches.tree.replica
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	for cell := n.trunk; cell != r.prefix; cell = cell.parent {
+		for i := len(cell.tokens) - 1; i >= 0; i-- {
+			rows = append(rows, cell.features[i*r.featureWidth:][:r.featureWidth])
+		}
+	}
+	slices.Reverse(rows)
+	return rows
+}
 
-func (n *Node) child(token int32, restart bool) *Node {
+// Step is Extend for a chain that grows by a token a round. It lets a recurrent model store its state there.
+func (n *Node) Step(token int32) *Node {
+	return n.child(token, n.branches.tree.replica.recurrent, n.adapter)
+}
+
+func (n *Node) child(token int32, restart bool, adapter int32) *Node {
 	for _, child := range n.children {
-		if child.one[0] == token && child.restart == restart {
+		if child.one[0] == token && child.restart == restart && child.adapter == adapter {
 			return child
 		}
 	}
 	child := newNode(n.self(), 1)
-	child.one[0], child.restart, child.branches = token, restart, n.branches
+	child.one[0], child.restart, child.adapter, child.branches = token, restart, adapter, n.branches
 	child.tokens = child.one[:]
 	n.children = append(n.children, child)
 	n.branches.tokens++
@@ -140,13 +163,17 @@ type Read struct {
 	Mask        []uint32
 	Temperature float32
 	Seed        uint64
+	// Tap asks for the token's own features as well.
+	Tap bool
 
-	// Scores and Sampled are set once Run has returned.
-	Scores  []float32
-	Sampled int32
+	// Scores, Sampled and Features are set once Run has returned.
+	Scores   []float32
+	Sampled  int32
+	Features []float32
 
 	node  *Node
 	taken bool
+	tapAt int // in the pass's Tapped
 }
 
 // Ask adds a read to the coming round and returns it.
