@@ -42,9 +42,9 @@ type decisionExercise struct {
 	judged []int
 }
 
-func (e *decisionExercise) size() ([]int32, int) {
+func (e *decisionExercise) size() ([]int32, int, int) {
 	all, _ := e.tokens(trainedBranches)
-	return e.question, all - len(e.question)
+	return e.question, all - len(e.question), len(e.choices.Listed) + trainedBranches
 }
 
 func (e *decisionExercise) asks(s *Sitting) []Ask {
@@ -134,7 +134,7 @@ type spanExercise struct {
 	several, anywhere bool
 }
 
-func (e *spanExercise) size() ([]int32, int) { return e.question, 0 }
+func (e *spanExercise) size() ([]int32, int, int) { return e.question, 0, len(e.listed) }
 
 func (e *spanExercise) asks(*Sitting) []Ask { return []Ask{{e.question, kernels.Among, e.listed}} }
 
@@ -188,7 +188,9 @@ type writingExercise struct {
 	prompt int
 }
 
-func (e *writingExercise) size() ([]int32, int) { return e.tokens[:len(e.tokens)-1], 0 }
+func (e *writingExercise) size() ([]int32, int, int) {
+	return e.tokens[:e.prompt], len(e.tokens) - e.prompt, len(e.tokens) - e.prompt
+}
 
 func (e *writingExercise) asks(*Sitting) (asks []Ask) {
 	for at := e.prompt; at < len(e.tokens); at++ {

@@ -15,8 +15,8 @@ const LessonRows = 384
 type Lesson struct {
 	// Context follows the prefix.
 	Context []int32
-	// Rows bounds the tokens of its branches.
-	Rows int
+	// Rows bounds the tokens of its branches and its asks, and Listed the tokens that those list.
+	Rows, Listed int
 
 	job       *Job
 	skill     *Skill
@@ -44,8 +44,8 @@ func (m *Marks) Add(more Marks) {
 }
 
 type exercise interface {
-	// size gives the question's tokens, which others may share, and a bound on the rest.
-	size() (question []int32, rest int)
+	// size gives the question's tokens, which others may share, and bounds on the rest and on the tokens listed.
+	size() (question []int32, rest, listed int)
 	asks(s *Sitting) []Ask
 	// grade takes what the asks gave, and sets the slopes of a loss with this weight.
 	grade(s *Sitting, branches heads.Branches, listed []*heads.Value, weight float64) Marks
@@ -54,20 +54,21 @@ type exercise interface {
 func (j *Job) lessons(w *window, skill *Skill, exercises []exercise) (lessons []*Lesson) {
 	var questions [][]int32
 	for _, e := range exercises {
-		question, rest := e.size()
+		question, rest, listed := e.size()
 		fresh := len(question)
 		for _, earlier := range questions {
 			same := 0
 			for same < min(len(question), len(earlier)) && question[same] == earlier[same] {
 				same++
 			}
-			fresh = min(fresh, len(question)-same)
+			fresh = min(fresh, max(1, len(question)-same))
 		}
 		if len(lessons) == 0 || lessons[len(lessons)-1].Rows+fresh+rest > LessonRows {
 			lessons, questions, fresh = append(lessons, &Lesson{Context: w.tokens, job: j, skill: skill, window: w}), nil, len(question)
 		}
 		l := lessons[len(lessons)-1]
-		l.Rows, l.exercises, questions = l.Rows+fresh+rest, append(l.exercises, e), append(questions, question)
+		l.Rows, l.Listed = l.Rows+fresh+rest, l.Listed+listed
+		l.exercises, questions = append(l.exercises, e), append(questions, question)
 	}
 	return lessons
 }

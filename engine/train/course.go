@@ -1,0 +1,224 @@
+package train
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"math/rand/v2"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"deg/engine"
+	"deg/engine/heads"
+	"deg/engine/model"
+	"deg/engine/readout"
+	"deg/kernels"
+	"deg/kernels/dense"
+	"deg/weights"
+)
+
+// course is one part of a tuned model on its devices.
+type course struct {
+	Config
+	part
+	source *engine.Source
+	reader *readout.Reader
+	store  *heads.Store
+	skill  *readout.Skill // nil for the writer
+	desks  []*desk
+	rounds int // epochs
+	// pooled keeps what the stock trunk makes of each option's text.
+	pooled map[string][]float32
+}
+
+// part is a part of a tuned model to train, with the examples that have something to teach it.
+type part struct {
+	name           string
+	specialty      *weights.Specialty
+	train, heldOut []*example
+}
+
+func (p part) sizeOf(e *example) sizes {
+	if p.name == heads.WriterPart {
+		return e.writing
+	}
+	return e.heads
+}
+
+// surveyLimits refuse no record for its work alone.
+var surveyLimits = engine.Limits{
+	ContextTokens: engine.DefaultLimits.ContextTokens, Rows: engine.DefaultLimits.Rows, GeneratedTokens: engine.DefaultLimits.GeneratedTokens, Work: 1 << 30,
+}
+
+func openCourse(ctx context.Context, config Config, p part, arrays map[string]weights.Array) (_ *course, err error) {
+	c := &course{Config: config, part: p, pooled: map[string][]float32{}}
+	if c.source, err = engine.OpenSource(ctx, c.Engine); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			c.close()
+		}
+	}()
+	program := c.source.Program
+	c.store = &heads.Store{Arrays: arrays, Part: p.name, Random: rand.New(rand.NewPCG(c.Seed, 0))}
+	if p.name != heads.WriterPart {
+		model.AddTaps(program)
+		c.skill = readout.NewSkill(c.store, program.FeatureWidth(), 1)
+	}
+	if p.specialty != nil {
+		if err := c.skill.Specialise(*p.specialty, c.source.Tokenizer.Size()); err != nil {
+			return nil, err
+		}
+	}
+	gradient := c.store.Adapter(program, 1)
+	if c.store.Err != nil {
+		return nil, c.store.Err
+	}
+	if c.reader, err = c.source.Reader(surveyLimits); err != nil {
+		return nil, err
+	}
+	var largest sizes
+	for _, e := range slices.Concat(p.train, p.heldOut) {
+		largest.add(p.sizeOf(e))
+	}
+	for i, device := range c.source.Devices {
+		d, err := openDesk(device, program, c.reader.PrefixTokens, largest)
+		if err != nil {
+			return nil, err
+		}
+		if d.gradient = gradient; i > 0 {
+			d.gradient = blankLike(gradient)
+		}
+		c.desks = append(c.desks, d)
+	}
+	if c.skill != nil && c.skill.Heads.Fresh {
+		err = c.standardise()
+	}
+	return c, err
+}
+
+func blankLike(terms []*kernels.LowRank) []*kernels.LowRank {
+	blank := make([]*kernels.LowRank, len(terms))
+	for i, term := range terms {
+		if term != nil {
+			blank[i] = &kernels.LowRank{Down: make([]float32, len(term.Down)), Up: make([]float32, len(term.Up))}
+		}
+	}
+	return blank
+}
+
+func (c *course) close() {
+	for _, d := range c.desks {
+		d.Close()
+	}
+	c.source.Close()
+}
+
+// standardise shows new heads the starts of some texts.
+func (c *course) standardise() error {
+	const enough, each = 6000, 128
+	var contexts [][]int32
+	for i, tokens := 0, 0; i < len(c.train) && tokens < enough; i++ {
+		context, err := c.reader.ContextTokens(c.train[i].Context)
+		if err != nil {
+			return err
+		}
+		contexts, tokens = append(contexts, context[:min(len(context), each, c.sizeOf(c.train[i]).context)]), tokens+min(len(context), each)
+	}
+	var all [][]float32
+	err := c.desks[0].readAll(contexts, func(_ int, features [][]float32) { all = append(all, features...) })
+	c.skill.Heads.Standardise(all)
+	return err
+}
+
+func keyOf(tokens []int32) string {
+	key, _ := binary.Append(nil, binary.NativeEndian, tokens) // fails only for types of no fixed size
+	return string(key)
+}
+
+// readOptions reads the options that have not been met lately.
+func (c *course) readOptions(studies []*study) error {
+	const mostKept = 1 << 15
+	if len(c.pooled) > mostKept {
+		clear(c.pooled)
+	}
+	var unread [][]int32
+	for _, s := range studies {
+		for _, option := range s.Options() {
+			if _, known := c.pooled[keyOf(option)]; !known {
+				c.pooled[keyOf(option)], unread = nil, append(unread, option)
+			}
+		}
+	}
+	return c.desks[0].readAll(unread, func(i int, features [][]float32) {
+		c.pooled[keyOf(unread[i])] = heads.Pool(features, c.desks[0].featureWidth)
+	})
+}
+
+// take marks some examples. For a step, counted from 1, it also leaves their gradient in the parameters.
+func (c *course) take(examples []*example, step int) (marks readout.Marks, tokens int, err error) {
+	lessons := make([][]*readout.Lesson, len(examples))
+	err = inParallel(len(examples), func(i int) error {
+		teaching, err := examples[i].teach(c.reader, c.Options, c.skill)
+		if err == nil && c.skill == nil {
+			lessons[i] = teaching.Writing
+		} else if err == nil {
+			lessons[i] = teaching.Heads
+		}
+		return err
+	})
+	var studies []*study
+	shares := make([][]*study, len(c.desks))
+	for i, lesson := range slices.Concat(lessons...) {
+		s := &study{Lesson: lesson, tape: &heads.Tape{Random: rand.New(rand.NewPCG(c.Seed+uint64(step)<<32, uint64(i)))}}
+		if step > 0 {
+			s.tape.Dropout = c.dropout()
+		}
+		studies, shares[i%len(shares)] = append(studies, s), append(shares[i%len(shares)], s)
+	}
+	if err == nil {
+		err = c.readOptions(studies)
+	}
+	var working errgroup.Group
+	for i := 0; i < len(c.desks) && err == nil; i++ {
+		working.Go(func() error {
+			if err := c.desks[i].Refresh(); err != nil {
+				return err
+			}
+			return c.desks[i].work(shares[i], func(option []int32) []float32 { return c.pooled[keyOf(option)] }, step > 0)
+		})
+	}
+	if failure := working.Wait(); err != nil || failure != nil {
+		return marks, 0, cmp.Or(err, failure)
+	}
+	for _, s := range studies {
+		marks.Add(s.marks)
+		tokens += len(s.Context) + s.rows
+	}
+	if step > 0 {
+		c.gather(studies)
+	}
+	return marks, tokens, nil
+}
+
+// gather adds up the gradients, always in one order.
+func (c *course) gather(studies []*study) {
+	_ = inParallel(len(c.store.Parameters), func(i int) error {
+		for _, s := range studies {
+			s.tape.Update(c.store.Parameters[i])
+		}
+		return nil
+	})
+	for _, d := range c.desks[1:] {
+		for i, term := range d.gradient {
+			if total := c.desks[0].gradient[i]; term != nil {
+				dense.AddScaled(total.Down, term.Down, 1)
+				dense.AddScaled(total.Up, term.Up, 1)
+				clear(term.Down)
+				clear(term.Up)
+			}
+		}
+	}
+}
