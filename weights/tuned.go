@@ -165,10 +165,21 @@ func sha256Hex(data []byte) string {
 	return hex.EncodeToString(sum[:])
 }
 
+// CheckTarget reports why a tuned model should not be written to a folder.
+func CheckTarget(dir string, overwrite bool) error {
+	switch {
+	case exists(filepath.Join(dir, configFile)):
+		return fmt.Errorf("%s holds a checkpoint; write the tuned model to a folder of its own", dir)
+	case exists(filepath.Join(dir, manifestFile)) && !overwrite:
+		return fmt.Errorf("%s holds a tuned model already; choose another folder, or pass --overwrite", dir)
+	}
+	return nil
+}
+
 // Write saves the model to a folder, with its arrays in float16. The manifest comes last, and marks it as whole.
 func (t *Tuned) Write(dir string) error {
-	if exists(filepath.Join(dir, configFile)) {
-		return fmt.Errorf("%s holds a checkpoint; write the tuned model to a folder of its own", dir)
+	if err := CheckTarget(dir, true); err != nil {
+		return err
 	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err

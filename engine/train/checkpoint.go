@@ -50,6 +50,7 @@ func openCheckpoint(out, fingerprint string, overwrite bool) (*checkpoint, error
 // remove takes away only what a run writes.
 func (c *checkpoint) remove() error {
 	entries, err := os.ReadDir(c.dir)
+	err = errors.Join(err, os.RemoveAll(c.draft()))
 	for _, entry := range entries {
 		if name := entry.Name(); name == "run" || filepath.Ext(name) == ".progress" {
 			err = errors.Join(err, os.Remove(filepath.Join(c.dir, name)))
@@ -58,6 +59,9 @@ func (c *checkpoint) remove() error {
 	_ = os.Remove(c.dir) // it stays if it holds anything else
 	return err
 }
+
+// draft is where the model is kept while it is measured and calibrated.
+func (c *checkpoint) draft() string { return filepath.Join(c.dir, "uncalibrated") }
 
 func (c *checkpoint) path(part string) string { return filepath.Join(c.dir, part+"progress") }
 

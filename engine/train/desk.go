@@ -147,7 +147,7 @@ type study struct {
 	trunk   trunk
 	sitting *readout.Sitting
 	first   int // of its reads in the pass
-	rows int
+	rows    int
 }
 
 // inParallel calls task for 0 to n-1.

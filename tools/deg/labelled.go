@@ -23,15 +23,18 @@ func (f labelledFlags) options() schema.Options {
 	return schema.Options{DateOrder: strings.ToUpper(f.DateOrder), DecimalMark: f.DecimalMark}
 }
 
-func (f labelledFlags) load(paths []string, tasks bool) (all []records.Record, err error) {
-	table := records.Table{Column: f.Column, Encoding: f.Encoding, Options: f.options(), Notes: os.Stderr}
-	if err := table.Options.Check(); err != nil {
-		return nil, err
+func (f labelledFlags) table() (table records.Table, err error) {
+	table = records.Table{Column: f.Column, Encoding: f.Encoding, Options: f.options(), Notes: os.Stderr}
+	if err = table.Options.Check(); err == nil && f.Schema != "" {
+		_, table.Schema, err = (schemaFlag{f.Schema}).compileWithSource()
 	}
-	if f.Schema != "" {
-		if _, table.Schema, err = (schemaFlag{f.Schema}).compileWithSource(); err != nil {
-			return nil, err
-		}
+	return table, err
+}
+
+func (f labelledFlags) load(paths []string, tasks bool) (all []records.Record, err error) {
+	table, err := f.table()
+	if err != nil {
+		return nil, err
 	}
 	return evaluate.Selection{Table: table, Limit: int(f.Limit), Tasks: tasks}.Load(paths...)
 }

@@ -12,6 +12,7 @@ import (
 	kongcompletion "github.com/jotaen/kong-completion"
 
 	"deg/engine"
+	"deg/engine/train"
 	"deg/weights"
 )
 
@@ -20,6 +21,7 @@ type commands struct {
 	Batch batchCommand `cmd:"" help:"Fill a schema from every row of a table, or every file of a folder."`
 	Plan  planCommand  `cmd:"" help:"Print each field's pointer and mode, without loading a model."`
 	Pull  pullCommand  `cmd:"" help:"Download a model, or update and verify a downloaded one."`
+	Train trainCommand `cmd:"" help:"Train a model on labelled texts."`
 	Serve serveCommand `cmd:"" help:"Serve a model over HTTP."`
 	Eval  evalCommand  `cmd:"" help:"Score a model or a server on labelled data, or replay a decision file."`
 	Bench benchCommand `cmd:"" help:"Run the frozen suite, JevBench, or deg beside other systems."`
@@ -46,6 +48,8 @@ func main() {
 			"latest":            weights.Latest,
 			"latest_repository": weights.LatestRepository,
 			"context_tokens":    strconv.Itoa(engine.DefaultLimits.ContextTokens),
+			"batch":             strconv.Itoa(train.DefaultBatch),
+			"learning_rate":     strconv.FormatFloat(train.DefaultLearningRate, 'g', -1, 64),
 			"array_rows":        strconv.Itoa(engine.DefaultLimits.Rows),
 			"generated_tokens":  strconv.Itoa(engine.DefaultLimits.GeneratedTokens),
 		},
