@@ -176,6 +176,7 @@ func (a *assembler) decide(p *part, answer *Answer) {
 		raw[picked] = 1
 	}
 	probabilities := f.roundOutcomes(raw)
+	p.Unrounded = raw
 	p.Probabilities = slices.Grow(p.Probabilities, len(probabilities))
 	for i, probability := range probabilities {
 		p.Probabilities = append(p.Probabilities, Probability{f.outcomeKey(i), probability})
@@ -263,6 +264,7 @@ func (a *assembler) extract(p *part, answer *Answer) {
 
 func (a *assembler) labels(p *part, answer *Answer) {
 	f := p.Field
+	p.Unrounded = answer.Probabilities
 	for i, option := range f.Options {
 		p.Probabilities = append(p.Probabilities, Probability{Key: option.Key})
 		if i < len(answer.Probabilities) {

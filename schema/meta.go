@@ -32,6 +32,8 @@ type Entry struct {
 
 	// Probabilities follows Field.Options, with "null" last where absence is possible.
 	Probabilities []Probability
+	// Unrounded follows Probabilities. Calibration needs the small ones that six decimals lose.
+	Unrounded []float64
 	// Picked holds the reported options' indexes.
 	Picked []int
 	// Variant is the label of a Union's picked variant. The rest of the entry then describes that variant.

@@ -97,7 +97,7 @@ func (f *File) readCase(number int, line []byte) error {
 	if err := json.Unmarshal(line, c); err != nil {
 		return fmt.Errorf("each line must be one case, {state, expect, jev, ms}: %w", err)
 	}
-	if c.State == nil || c.Expect == nil {
+	if c.State == nil || string(c.State) == "null" || c.Expect == nil {
 		return errors.New(`a case needs "state" and "expect", which is null where only abstaining is right`)
 	}
 	var expect any

@@ -125,12 +125,20 @@ func (r Report) Headlines() (lines []string) {
 		lines = append(lines, fmt.Sprintf("Calibration error over %d copied fields: %s.", e.Count, e.Text(3)))
 	}
 	if l := r.Pooled.Latency; l.P50 != nil {
-		lines = append(lines, fmt.Sprintf("Latency in ms, %d at a time: median %s, p95 %s, p99 %s.", r.Concurrency, l.P50, l.P95, l.P99))
+		lines = append(lines, fmt.Sprintf("Latency in ms, %d at a time: median %s, p95 %s, p99 %s.", r.Concurrency, l.P50, tail(l.P95), tail(l.P99)))
 	}
 	if r.Pooled.Invalid > 0 {
 		lines = append(lines, fmt.Sprintf("%d of %d records had no valid output, and score 0 on all their fields.", r.Pooled.Invalid, r.Pooled.Records))
 	}
 	return lines
+}
+
+// tail leaves out an interval that the slowest request has cut short.
+func tail(quantile *score.Estimate) string {
+	if quantile.High == quantile.Value {
+		return fmt.Sprintf("%.1f", quantile.Value)
+	}
+	return quantile.String()
 }
 
 // WriteText prints the report, without its mistakes.

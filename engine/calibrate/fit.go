@@ -13,7 +13,7 @@ import (
 
 // Decision is a distribution over outcomes, of which at least one is right. One label of a list is a decision of two.
 type Decision struct {
-	// Mode and Options are what weights.Temperatures.For is asked with.
+	// Mode and Options are what weights.Temperatures.For is asked with. Absence counts as an option.
 	Mode    string
 	Options int
 	// LogProbabilities may be off by a constant, as logits are. An outcome that is ruled out has -Inf.

@@ -52,6 +52,15 @@ type Field struct {
 	schema *jsonschema.Schema
 }
 
+// Accepts reports whether a value, as JSON, is a gold answer exactly or an item of one.
+func (f Field) Accepts(value string) bool {
+	decoded, err := decode([]byte(value))
+	same := func(answer any) bool { return identical(answer, decoded) }
+	return err == nil && slices.ContainsFunc(answers(f.Gold), func(answer any) bool {
+		return same(answer) || slices.ContainsFunc(items(answer), same)
+	})
+}
+
 // empty reports whether a value is null or an empty array.
 func empty(value any) bool { return len(items(value)) == 0 }
 

@@ -19,6 +19,14 @@ type benchCommand struct {
 	Versus   versusCommand   `cmd:"" help:"Set deg beside constrained JSON, NuExtract and a SystemOne server on the same records."`
 }
 
+func (*benchCommand) Help() string {
+	return `Examples:
+
+	deg bench suite --data data --model ./my-model
+	deg bench jevbench --data data --url http://127.0.0.1:8790
+	deg bench versus --data data --limit 50 --chat-url http://127.0.0.1:8080`
+}
+
 type suiteCommand struct {
 	Data  string `required:"" type:"existingdir" placeholder:"DIR" help:"The data folder, with a SOURCE.jsonl for each source."`
 	Limit uint32 `placeholder:"N" help:"Take at most N records of each source, for a quick look."`

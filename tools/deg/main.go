@@ -17,15 +17,16 @@ import (
 )
 
 type commands struct {
-	Fill  fillCommand  `cmd:"" help:"Fill a schema from a text and print the value."`
-	Batch batchCommand `cmd:"" help:"Fill a schema from every row of a table, or every file of a folder."`
-	Plan  planCommand  `cmd:"" help:"Print each field's pointer and mode, without loading a model."`
-	Pull  pullCommand  `cmd:"" help:"Download a model, or update and verify a downloaded one."`
-	Train trainCommand `cmd:"" help:"Train a model on labelled texts."`
-	Serve serveCommand `cmd:"" help:"Serve a model over HTTP."`
-	Eval  evalCommand  `cmd:"" help:"Score a model or a server on labelled data, or replay a decision file."`
-	Bench benchCommand `cmd:"" help:"Run the frozen suite, JevBench, or deg beside other systems."`
-	Check checkCommand `cmd:"" help:"Check the device's kernels and the whole model against the reference."`
+	Fill      fillCommand      `cmd:"" help:"Fill a schema from a text and print the value."`
+	Batch     batchCommand     `cmd:"" help:"Fill a schema from every row of a table, or every file of a folder."`
+	Plan      planCommand      `cmd:"" help:"Print each field's pointer and mode, without loading a model."`
+	Pull      pullCommand      `cmd:"" help:"Download a model, or update and verify a downloaded one."`
+	Train     trainCommand     `cmd:"" help:"Train a model on labelled texts."`
+	Serve     serveCommand     `cmd:"" help:"Serve a model over HTTP."`
+	Eval      evalCommand      `cmd:"" help:"Score a model or a server on labelled data, or replay a decision file."`
+	Bench     benchCommand     `cmd:"" help:"Run the frozen suite, JevBench, or deg beside other systems."`
+	Check     checkCommand     `cmd:"" help:"Check the device's kernels and the whole model against the reference."`
+	Calibrate calibrateCommand `cmd:"" help:"Fit a model's probabilities to labelled data, and find the min_confidence for an error budget."`
 
 	Datagen datagenCommand `cmd:"" help:"Have a larger model write and cross-check training records."`
 

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"os"
 	"time"
@@ -25,6 +26,9 @@ type subjectFlags struct {
 
 // open gives the subject, and what frees it.
 func (f subjectFlags) open(ctx context.Context) (target.Server, func(), error) {
+	if f.URL != "" && (f.Format != "" || f.Revision != "") {
+		return nil, nil, errors.New("--format and --revision are the server's to choose; leave them out with --url")
+	}
 	if f.URL != "" {
 		remote, err := f.dial(f.URL, "DEG_API_KEY")
 		return remote, func() {}, err
