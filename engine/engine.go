@@ -12,7 +12,6 @@ import (
 	"deg/engine/readout"
 	"deg/engine/scheduler"
 	"deg/kernels"
-	"deg/weights"
 )
 
 // Config says what to load, and where. Its zero value loads the default model on the CPU.
@@ -121,10 +120,7 @@ func start(s *Source, c Config) (*Engine, error) {
 	for _, tuned := range s.Tuned {
 		m := Model{Name: s.Location.Name, ID: s.Location.ID(), Tuned: e.reader.Tuned}
 		if tuned != nil {
-			m = Model{
-				Name: tuned.Name, ID: tuned.ID(), Tuned: m.Tuned || tuned.General || len(tuned.Schemas) > 0,
-				Calibrated: len(tuned.Temperatures) > 0 || slices.ContainsFunc(tuned.Schemas, func(s weights.Specialty) bool { return len(s.Temperatures) > 0 }),
-			}
+			m = Model{Name: tuned.Name, ID: tuned.ID(), Tuned: m.Tuned || tuned.General || len(tuned.Schemas) > 0, Calibrated: tuned.Calibrated()}
 		}
 		if _, taken := e.info.Find(m.Name); taken {
 			return nil, fmt.Errorf("two of the models are named %s; rename a folder", m.Name)

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/google/renameio/v2"
 )
@@ -36,11 +37,14 @@ type Manifest struct {
 	Version int  `json:"version"`
 	Base    Base `json:"base"`
 	// Format names the prompt format.
-	Format       string       `json:"format"`
+	Format string `json:"format"`
+	// Temperatures come from calibration and apply to every decision, on top of those that training fitted.
 	Temperatures Temperatures `json:"temperatures,omitempty"`
 	// General says that there are heads for any schema, and Writer that there is an adapter for generated fields.
 	General bool `json:"general,omitempty"`
 	Writer  bool `json:"writer,omitempty"`
+	// GeneralTemperatures were fitted for the general heads.
+	GeneralTemperatures Temperatures `json:"general_temperatures,omitempty"`
 	// Schemas lists those that have heads of their own.
 	Schemas []Specialty `json:"schemas,omitempty"`
 	// Data lists what the model was trained or calibrated on, oldest first.
@@ -147,12 +151,19 @@ func readTuned(folder fs.FS, name string) (*Tuned, error) {
 	return t, err
 }
 
-func (m *Manifest) checkTemperatures() error {
-	all := m.Temperatures[:len(m.Temperatures):len(m.Temperatures)]
+func (m *Manifest) allTemperatures() Temperatures {
+	all := slices.Concat(m.Temperatures, m.GeneralTemperatures)
 	for _, s := range m.Schemas {
 		all = append(all, s.Temperatures...)
 	}
-	for _, t := range all {
+	return all
+}
+
+// Calibrated reports whether any temperature was fitted.
+func (m *Manifest) Calibrated() bool { return len(m.allTemperatures()) > 0 }
+
+func (m *Manifest) checkTemperatures() error {
+	for _, t := range m.allTemperatures() {
 		if !(t.Value > 0) {
 			return fmt.Errorf("%s: the temperature of %s must be above 0, not %g", manifestFile, t.Mode, t.Value)
 		}

@@ -33,7 +33,7 @@ func (j Job) Run(ctx context.Context, model Filler, manifest *weights.Manifest) 
 	report := &Report{Version: evaluate.Version, Records: len(all), Budget: j.Budget}
 	var decisions []calibrate.Decision
 	for _, o := range all {
-		decisions = append(decisions, o.decisions()...)
+		decisions = append(decisions, calibrate.Labelled(o.entries, o.Fields)...)
 		if o.Failure != "" {
 			if report.Invalid++; report.Invalid == 1 {
 				report.FirstFailure = o.Record.ID + ": " + o.Failure

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"deg/bench/target"
@@ -61,49 +60,13 @@ func observe(ctx context.Context, model Filler, all []records.Record, options sc
 	})
 }
 
-// decisionsOf gives one for a choice, one for each option of a list of labels, and none for other fields.
-func decisionsOf(entry schema.Entry, gold score.Field) (decisions []calibrate.Decision) {
-	// Below this a probability has underflowed, and its outcome was not ruled out.
-	logarithm := func(p float64) float64 { return math.Log(max(p, 1e-300)) }
-	f := entry.Field
-	whole := calibrate.Decision{Mode: string(f.Mode), Options: len(entry.Unrounded)}
-	for i, p := range entry.Unrounded {
-		value := "null"
-		if i < len(f.Options) {
-			value = f.Options[i].Value
-		}
-		right := gold.Accepts(value)
-		if f.Mode == schema.Labels {
-			label := whole
-			label.LogProbabilities, label.Right = []float64{math.Log(max(1-p, 1e-16)), logarithm(p)}, []bool{!right, right}
-			decisions = append(decisions, label)
-		} else {
-			whole.LogProbabilities, whole.Right = append(whole.LogProbabilities, logarithm(p)), append(whole.Right, right)
-		}
-	}
-	if len(whole.Right) > 0 {
-		return []calibrate.Decision{whole}
-	}
-	return decisions
-}
-
-// decisions gives those that have a label. The rows of a list have none, since they need not line up with the gold's.
-func (o *observation) decisions() (decisions []calibrate.Decision) {
-	for _, entry := range o.entries {
-		if i := slices.IndexFunc(o.Fields, func(f score.Field) bool { return f.Pointer == entry.Pointer }); i >= 0 {
-			decisions = append(decisions, decisionsOf(entry, o.Fields[i])...)
-		}
-	}
-	return slices.DeleteFunc(decisions, func(d calibrate.Decision) bool { return len(d.Right) < 2 || !slices.Contains(d.Right, true) })
-}
-
 // tested is the least of an entry's probabilities that min_confidence tests, once calibrated, or 1 if it tests none.
 func tested(entry schema.Entry, correction weights.Temperatures) float64 {
 	if entry.Field.Mode == schema.Extract {
 		return entry.Confidence
 	}
 	least := 1.0
-	for i, d := range decisionsOf(entry, score.Field{}) {
+	for i, d := range calibrate.Of(entry, score.Field{}) {
 		if entry.Field.Mode != schema.Labels || slices.Contains(entry.Picked, i) {
 			least = min(least, d.Forecast(correction).Confidence)
 		}

@@ -1,4 +1,4 @@
 // Package calibrate fits temperatures to labelled decisions, and finds the min_confidence that meets an error budget.
 //
-// It imports weights and engine/score.
+// It imports schema, weights and engine/score.
 package calibrate

@@ -101,6 +101,7 @@ func LoadTuning(tuned *weights.Tuned, p *kernels.Program, vocabulary int, adapte
 	}
 	if tuned.General {
 		t.general = skill(heads.GeneralPart)
+		t.general.temperatures = tuned.GeneralTemperatures
 	}
 	for i, specialty := range tuned.Schemas {
 		t.specialists = append(t.specialists, skill(heads.SchemaPart(i)))

@@ -34,7 +34,7 @@ func partsOf(d *data, tuned *weights.Tuned, t *tokenizer.Tokenizer) (parts []par
 		case p.name == heads.WriterPart:
 			tuned.Writer = true
 		case d.schema == "":
-			tuned.General, tuned.Temperatures = true, nil
+			tuned.General, tuned.GeneralTemperatures, tuned.Temperatures = true, nil, nil
 		default:
 			if p.name, p.specialty, err = specialise(d, tuned, t); err != nil {
 				return nil, err
@@ -69,7 +69,7 @@ func specialise(d *data, tuned *weights.Tuned, t *tokenizer.Tokenizer) (name str
 		}
 	}
 	specialty = &tuned.Schemas[index]
-	specialty.Schema, specialty.Temperatures = d.schema, nil
+	specialty.Schema, specialty.Temperatures, tuned.Temperatures = d.schema, nil, nil
 	labelled := map[string]bool{}
 	for f := range d.asked {
 		labelled[prompt.FieldKey(f)] = true

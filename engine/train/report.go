@@ -8,6 +8,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"deg/engine"
+	"deg/engine/calibrate"
+	"deg/engine/heads"
 	"deg/engine/score"
 	"deg/schema"
 )
@@ -24,24 +26,35 @@ func (r *run) finish(ctx context.Context, c Config, report *Report) error {
 	if len(r.data.heldOut) == 0 {
 		return r.tuned.Write(c.Out)
 	}
-	if err := r.tuned.Write(r.saved.draft()); err != nil {
-		return err
+	fmt.Fprintf(c.Progress, "Filling the %d held-out records, to fit temperatures and to compare.\n", len(r.data.heldOut))
+	draft := c.Engine
+	draft.Model, draft.Revision = r.saved.draft(), ""
+	measureDraft := func() (decisions []calibrate.Decision, err error) {
+		if err = r.tuned.Write(draft.Model); err == nil {
+			report.After, decisions, err = r.measure(ctx, c, draft)
+		}
+		return decisions, err
 	}
-	fmt.Fprintf(c.Progress, "Filling the %d held-out records, before and after.\n", len(r.data.heldOut))
-	after := c.Engine
-	after.Model, after.Revision = r.saved.draft(), ""
-	var err error
-	if report.Before, _, err = r.measure(ctx, c, c.Engine); err != nil {
-		return err
+	decisions, err := measureDraft()
+	if p := r.parts[0]; err == nil && len(decisions) > 0 && p.name != heads.WriterPart {
+		if p.specialty != nil {
+			p.specialty.Temperatures = calibrate.Fit(decisions)
+		} else {
+			r.tuned.GeneralTemperatures = calibrate.Fit(decisions)
+		}
+		_, err = measureDraft()
 	}
-	if report.After, _, err = r.measure(ctx, c, after); err != nil {
+	if err == nil {
+		report.Before, _, err = r.measure(ctx, c, c.Engine)
+	}
+	if err != nil {
 		return err
 	}
 	return r.tuned.Write(c.Out)
 }
 
 // measure fills the held-out records as a user's requests would be. One that is refused has no reply, and scores 0.
-func (r *run) measure(ctx context.Context, c Config, model engine.Config) (score.Summary, []*engine.Reply, error) {
+func (r *run) measure(ctx context.Context, c Config, model engine.Config) (_ score.Summary, decisions []calibrate.Decision, err error) {
 	e, err := engine.Open(ctx, model)
 	if err != nil {
 		return score.Summary{}, nil, err
@@ -67,7 +80,9 @@ func (r *run) measure(ctx context.Context, c Config, model engine.Config) (score
 		if reply == nil {
 			reply = &engine.Reply{}
 		}
-		err = sheet.Add(r.data.heldOut[i].Record, reply.Value, reply.Entries)
+		if err = sheet.Add(r.data.heldOut[i].Record, reply.Value, reply.Entries); err == nil {
+			decisions = append(decisions, calibrate.Labelled(reply.Entries, sheet.Graded[i].Fields)...)
+		}
 	}
-	return sheet.Summary(), replies, err
+	return sheet.Summary(), decisions, err
 }
