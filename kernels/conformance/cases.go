@@ -21,9 +21,12 @@ func Suite() []Case {
 	m := newMaker(wideForest)
 	m.embed(192)
 	for _, epilogue := range []kernels.Epilogue{kernels.Store, kernels.Residual, kernels.SwiGLU} {
-		m.project(192, 200, epilogue, epilogue != kernels.Residual)
+		m.project(192, 200, epilogue, epilogue != kernels.Residual, false)
 	}
-	m.project(576, 64, kernels.Residual, false)
+	m.project(576, 64, kernels.Residual, false, false)
+	m.project(128, 520, kernels.Store, true, true)
+	m.project(320, 72, kernels.Residual, false, true)
+	m.tap(192)
 	m.attention(kernels.Attention{Heads: 6, KVHeads: 2, HeadSize: 64, Rotated: 64, Theta: 1e5}, false)
 	m.attention(kernels.Attention{Heads: 4, KVHeads: 1, HeadSize: 256, Rotated: 64, Theta: 1e7, Gated: true}, true)
 	m.deltaNet(4, 4, 128)
@@ -50,7 +53,9 @@ func casesFor(p *kernels.Program, m *maker, shrink bool) []Case {
 		case *kernels.Embed:
 			m.embed(limit(p.Widths[op.Out], 128))
 		case *kernels.Project:
-			m.project(limit(p.Widths[op.In], 128), limit(p.Widths[op.Out], 72), op.Epilogue, op.Norm != nil)
+			m.project(limit(p.Widths[op.In], 128), limit(p.Widths[op.Out], 72), op.Epilogue, op.Norm != nil, len(op.Adapters) > 0)
+		case *kernels.Tap:
+			m.tap(limit(p.Widths[op.In], 64))
 		case *kernels.Attention:
 			shape := *op
 			shape.KVHeads = limit(op.KVHeads, 1)
@@ -145,12 +150,15 @@ func (m *maker) embed(width int) {
 	m.add(fmt.Sprintf("embed %d", width), width, func(*Forest) kernels.Op { return nil })
 }
 
-func (m *maker) project(in, out int, epilogue kernels.Epilogue, normed bool) {
+func (m *maker) project(in, out int, epilogue kernels.Epilogue, normed, adapted bool) {
 	name := fmt.Sprintf("project %d to %d, %s", in, out, [...]string{"store", "residual", "SwiGLU"}[epilogue])
 	if normed {
 		name += ", normed"
 	}
-	m.add(name, in, func(*Forest) kernels.Op {
+	if adapted {
+		name += ", adapted"
+	}
+	m.add(name, in, func(f *Forest) kernels.Op {
 		op := &kernels.Project{In: input, Out: output, W: randomMatrix(m.random, out, in, 0.1), Epilogue: epilogue}
 		if epilogue == kernels.SwiGLU {
 			op.Up = randomMatrix(m.random, out, in, 0.1)
@@ -158,7 +166,39 @@ func (m *maker) project(in, out int, epilogue kernels.Epilogue, normed bool) {
 		if normed {
 			op.Norm = m.norm(in)
 		}
+		if adapted {
+			op.Adapters = []*kernels.LowRank{m.term(in, out, 0.1), nil, m.term(in, out, 0.1)}
+			mixAdapters(f)
+		}
 		return op
+	})
+}
+
+// term is about as large as a product whose weights have that deviation.
+func (m *maker) term(in, out int, deviation float64) *kernels.LowRank {
+	return &kernels.LowRank{Down: normal(m.random, kernels.Rank*in, 0, deviation), Up: normal(m.random, kernels.Rank*out, 0, 0.25)}
+}
+
+// mixAdapters gives the branches two terms in short and long runs, a nil term, none, and an adapter past the list's end.
+func mixAdapters(f *Forest) {
+	adapters, n := slices.Concat([]int32{1, 1, 3, 2, 0, 4}, slices.Repeat([]int32{3}, 35), slices.Repeat([]int32{1}, 5)), 0
+	for i, t := range f.tokens {
+		if !t.shared {
+			f.Adapt(i, adapters[n%len(adapters)])
+			n++
+		}
+	}
+}
+
+// tap fills the second half of the features. The case's program has another for the first.
+func (m *maker) tap(width int) {
+	m.add(fmt.Sprintf("tap %d", width), width, func(f *Forest) kernels.Op {
+		for t := range f.Len() {
+			if t%3 != 1 {
+				f.Tap(t)
+			}
+		}
+		return &kernels.Tap{In: input, At: width}
 	})
 }
 

@@ -24,6 +24,9 @@ func (c Case) program(inputs, residual *kernels.Dense) *kernels.Program {
 	if c.op != nil {
 		p.Add(c.op)
 	}
+	if _, ok := c.op.(*kernels.Tap); ok {
+		p.Add(&kernels.Tap{In: output})
+	}
 	if _, ok := c.op.(*kernels.Readout); !ok {
 		const width = 64
 		unread := p.NewBuffer(width)
@@ -66,11 +69,13 @@ func (c Case) Accuracy(d kernels.Device) (float64, error) {
 		return 0, fmt.Errorf("%s: %w", c.Name, err)
 	}
 
-	_, reads := c.op.(*kernels.Readout)
 	var worst, errors, energy, count float64
 	for t := range want {
 		a, b := got[t].Rows[1], want[t].Rows[1]
-		if reads {
+		switch c.op.(type) {
+		case *kernels.Tap:
+			a, b = got[t].Features, want[t].Features
+		case *kernels.Readout:
 			a, b = got[t].Scores, want[t].Scores
 			if err := checkSample(got[t], c.forest.tokens[t].reads, d.Tolerance()); err != nil {
 				return 0, fmt.Errorf("%s, token %d: %w", c.Name, t, err)
@@ -146,7 +151,30 @@ func (c Case) Invariance(d kernels.Device, twins ...kernels.Device) error {
 		}
 	}
 	alone, numbers := c.forest.path(c.forest.Len() / 2)
-	return compare(d, Schedule{}, alone, numbers)
+	if err := compare(d, Schedule{}, alone, numbers); err != nil {
+		return err
+	}
+	return c.matchesStock(d, want)
+}
+
+// matchesStock checks that the tokens which get no term have the bits of a program without adapters.
+func (c Case) matchesStock(d kernels.Device, got Outcome) error {
+	op, ok := c.op.(*kernels.Project)
+	if !ok || len(op.Adapters) == 0 {
+		return nil
+	}
+	stock := *op
+	stock.Adapters, c.op = nil, &stock
+	want, err := Schedule{}.Run(d, c.program(c.tables()), c.forest, output)
+	if err != nil {
+		return fmt.Errorf("%s: %w", c.Name, err)
+	}
+	for i, t := range c.forest.tokens {
+		if op.Term(t.adapter) == nil && !reflect.DeepEqual(got[i], want[i]) {
+			return fmt.Errorf("%s on %s: token %d gets no term, but changes with the program's adapters", c.Name, d.Name(), i)
+		}
+	}
+	return nil
 }
 
 // SelfTest checks the accuracy of each case, and names the first that fails.

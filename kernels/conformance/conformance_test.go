@@ -1,6 +1,7 @@
 package conformance_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -35,8 +36,9 @@ func (f faulty) Load(p *kernels.Program, c kernels.Capacity) (_ kernels.Runner, 
 }
 
 func (f faulty) Start(p *kernels.Pass) {
-	f.fault(p)
-	f.Runner.Start(p)
+	spoiled := *p
+	f.fault(&spoiled)
+	f.Runner.Start(&spoiled)
 }
 
 func TestSuiteCatchesFaults(t *testing.T) {
@@ -58,6 +60,14 @@ func TestSuiteCatchesFaults(t *testing.T) {
 			if n := &p.Nodes[len(p.Nodes)-3]; !p.Nodes[0].Live() {
 				n.Slot = 0
 			}
+		}},
+		{"a node takes another adapter", "project", func(p *kernels.Pass) {
+			for n := range p.Nodes {
+				p.Nodes[n].Adapter = min(p.Nodes[n].Adapter, 3)
+			}
+		}},
+		{"features come in the order of rows", "tap", func(p *kernels.Pass) {
+			p.Tapped = slices.Sorted(slices.Values(p.Tapped))
 		}},
 		{"the mask is ignored", "readout", func(p *kernels.Pass) {
 			for i := range p.Masks {

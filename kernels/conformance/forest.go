@@ -17,6 +17,8 @@ type token struct {
 	position        int32
 	sinceLine       int32 // tokens since the last grid line, this one included
 	shared, restart bool
+	adapter         int32
+	tapped          bool
 	reads           []Read
 }
 
@@ -75,6 +77,12 @@ func (f *Forest) Read(token int, read Read) {
 	f.tokens[token].reads = append(f.tokens[token].reads, read)
 }
 
+// Adapt gives a token that is not in a trunk an adapter.
+func (f *Forest) Adapt(token int, adapter int32) { f.tokens[token].adapter = adapter }
+
+// Tap asks for a token's features.
+func (f *Forest) Tap(token int) { f.tokens[token].tapped = true }
+
 // path returns the forest of one token and its ancestors, and their numbers in f.
 func (f *Forest) path(last int) (*Forest, []int) {
 	var numbers []int
@@ -96,7 +104,8 @@ func (f *Forest) joined() *Forest {
 	plain := &Forest{}
 	for i, t := range f.tokens {
 		plain.Branch(t.parent, t.id)
-		plain.tokens[i].reads = t.reads
+		made := &plain.tokens[i]
+		made.reads, made.adapter, made.tapped = t.reads, t.adapter, t.tapped
 	}
 	return plain
 }

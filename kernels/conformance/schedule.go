@@ -36,10 +36,11 @@ func (s Schedule) lay(f *Forest) *layout {
 	l := &layout{}
 	nodeOf := map[int]int32{Root: kernels.None}
 	for i, t := range f.tokens {
-		if i == 0 || t.parent != i-1 || f.tokens[i-1].onLine() || children[i-1] > 1 || !t.shared && sometimes(7) {
+		if i == 0 || t.parent != i-1 || f.tokens[i-1].onLine() || children[i-1] > 1 || t.adapter != f.tokens[i-1].adapter ||
+			!t.shared && sometimes(7) {
 			l.first = append(l.first, i)
 			l.nodes = append(l.nodes, kernels.Node{
-				Parent: nodeOf[t.parent], Position: t.position, Shared: t.shared, State: kernels.None, Trace: kernels.None,
+				Parent: nodeOf[t.parent], Position: t.position, Shared: t.shared, Adapter: t.adapter, State: kernels.None, Trace: kernels.None,
 			})
 		}
 		node := &l.nodes[len(l.nodes)-1]
@@ -98,7 +99,7 @@ func take(next *int, n int32, wholePage bool) int32 {
 func pages(slots int) int { return (slots + kernels.Cell - 1) / kernels.Cell * kernels.Cell }
 
 // pass makes the pass in which nodes from to to-1 are live. Its rows are consecutive tokens of the forest.
-func (l *layout) pass(f *Forest, from, to int) *kernels.Pass {
+func (l *layout) pass(f *Forest, from, to, featureWidth int) *kernels.Pass {
 	needed := make([]bool, to)
 	for n := to - 1; n >= 0; n-- {
 		if needed[n] = needed[n] || n >= from; needed[n] && l.nodes[n].Parent != kernels.None {
@@ -122,6 +123,8 @@ func (l *layout) pass(f *Forest, from, to int) *kernels.Pass {
 		p.Nodes = append(p.Nodes, node)
 	}
 	p.Scores, p.Sampled = make([]float32, len(p.Listed)), make([]int32, len(p.Reads))
+	slices.Reverse(p.Tapped) // so that no device can count on their order
+	p.Features = make([]float32, len(p.Tapped)*featureWidth)
 	return p
 }
 
@@ -132,6 +135,9 @@ func addRow(p *kernels.Pass, t token) {
 			Mask: int32(len(p.Masks)), Temperature: read.Temperature, Seed: read.Seed,
 		})
 		p.Listed, p.Masks = append(p.Listed, read.Listed...), append(p.Masks, read.Mask...)
+	}
+	if t.tapped {
+		p.Tapped = append(p.Tapped, int32(len(p.Tokens)))
 	}
 	p.Tokens = append(p.Tokens, t.id)
 }
@@ -146,6 +152,8 @@ type TokenOutcome struct {
 	// Scores joins the scores of the token's reads, and Sampled has the result of each Sample.
 	Scores  []float32
 	Sampled []int32
+	// Features is set for a tapped token.
+	Features []float32
 }
 
 // Run loads a program, takes a forest through it and inspects some buffers on the way.
@@ -156,9 +164,9 @@ func (s Schedule) Run(d kernels.Device, program *kernels.Program, f *Forest, ins
 		return nil, err
 	}
 	defer runner.Close()
-	outcome := make(Outcome, f.Len())
+	outcome, featureWidth := make(Outcome, f.Len()), program.FeatureWidth()
 	for _, live := range l.passes {
-		p := l.pass(f, live[0], live[1])
+		p := l.pass(f, live[0], live[1], featureWidth)
 		runner.Start(p)
 		if err := runner.Wait(p); err != nil {
 			return nil, err
@@ -172,6 +180,9 @@ func (s Schedule) Run(d kernels.Device, program *kernels.Program, f *Forest, ins
 			for i, row := range slices.Collect(slices.Chunk(values, program.Widths[buffer])) {
 				rows[i].Rows = append(rows[i].Rows, row)
 			}
+		}
+		for i, row := range p.Tapped {
+			rows[row].Features = p.Features[i*featureWidth:][:featureWidth]
 		}
 		for i, read := range p.Reads {
 			row := &rows[read.Row]

@@ -21,6 +21,9 @@ enum {
   kColumnGroup = 32,  // columns that share one sum of squares; see epilogue.cuh
   kLogitSegment = 4096,
   kPreparedBytes = 41 * 1024,
+  kRank = 16,  // of an adapter's term
+  kAdaptedRows = 16,
+  kAdaptedColumns = 512,
 };
 
 // KernelShape is exported beside each kernel, as NAME_shape.
@@ -39,6 +42,7 @@ typedef struct {
   List queryTiles, segments, keyBlocks;                 // attention
   List chunks, chains, trunks, trunkSteps, keeps;       // DeltaNet
   List readRows, listed, questions, vocabulary, masks;  // readout
+  List adapted, tapped;                                 // tuned models
 } PassIndex;
 
 // KeyBlock is a run of a path's keys, linked to the run before it.
@@ -135,6 +139,19 @@ typedef struct {
   int32_t outPitch, epilogue;
   float eps;
 } GemmParams;
+
+// AdaptedRows is a run of up to kAdaptedRows rows that have one adapter, counted from 1.
+typedef struct {
+  int32_t row, count, adapter;
+} AdaptedRows;
+
+typedef struct {
+  POINTER(const PassIndex) pass;
+  POINTER(const uint64_t) terms;  // each adapter's address, or 0
+  POINTER(float) inner;           // [row][kRank], or null
+  GemmParams product;             // the one that the terms are added to
+  int32_t adapters;
+} AdaptParams;
 
 // TensorMap is a CUtensorMap.
 typedef struct __attribute__((aligned(64))) {

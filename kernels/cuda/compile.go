@@ -47,6 +47,7 @@ type compiled struct {
 	steps    []step
 	products []*product
 	readout  readout
+	features address
 	scratch  map[scratchKey]address
 	err      error
 }
@@ -80,6 +81,10 @@ func supported(p *kernels.Program) error {
 			if op.HeadSize != C.kDeltaHead {
 				return fmt.Errorf("DeltaNet heads of %d are not supported: the kernels have heads of %d", op.HeadSize, C.kDeltaHead)
 			}
+		case *kernels.Tap:
+			if p.Widths[op.In]%8 != 0 || op.At%8 != 0 {
+				return fmt.Errorf("a tap of %d values from column %d on needs multiples of 8", p.Widths[op.In], op.At)
+			}
 		case *kernels.Readout:
 			if p.Widths[op.In]%64 != 0 {
 				return fmt.Errorf("a readout from %d values needs a multiple of 64", p.Widths[op.In])
@@ -91,13 +96,13 @@ func supported(p *kernels.Program) error {
 
 func compile(d *Device, m *memory, p *kernels.Program, capacity kernels.Capacity) (*compiled, error) {
 	c := &compiled{device: d, memory: m, capacity: capacity, limits: limitsOf(p, capacity), scratch: map[scratchKey]address{}}
-	c.pass = m.reserve(c.limits.uploadBytes())
+	c.pass, c.features = m.reserve(c.limits.uploadBytes()), m.reserve(c.limits.featureBytes(capacity.Rows))
 	for b, width := range p.Widths {
 		wide := slices.ContainsFunc(p.Ops, func(op kernels.Op) bool {
 			project, ok := op.(*kernels.Project)
 			return ok && project.Epilogue == kernels.Residual && project.Out == kernels.Buffer(b)
 		})
-		made := buffer{width: width, pitch: roundUp(width, 64), wide: wide}
+		made := buffer{width: width, pitch: bufferPitch(width), wide: wide}
 		made.values = m.reserve(c.paddedRows() * made.rowBytes())
 		c.buffers = append(c.buffers, made)
 	}
@@ -106,17 +111,37 @@ func compile(d *Device, m *memory, p *kernels.Program, capacity kernels.Capacity
 		case *kernels.Embed:
 			c.embed(op)
 		case *kernels.Project:
-			c.project(op, i > 0 && stages(p.Ops[i-1], op), p.Ops[min(i+1, len(p.Ops)-1)])
+			c.project(op, stages(neighbour(p, i, -1), op), neighbour(p, i, 1))
 		case *kernels.Attention:
 			c.attention(op)
 		case *kernels.DeltaNet:
 			c.deltaNet(op)
+		case *kernels.Tap:
+			c.steps = append(c.steps, c.stage(c.tapped(op), c.buffers[op.In], nil, tappedList, true))
 		case *kernels.Readout:
 			c.compileReadout(op)
 		}
 	}
 	return c, errors.Join(c.err, m.err)
 }
+
+// neighbour gives the operation before or after another, or nil. It looks past taps, which must change no bits.
+func neighbour(p *kernels.Program, i, direction int) kernels.Op {
+	for i += direction; i >= 0 && i < len(p.Ops); i += direction {
+		if _, taps := p.Ops[i].(*kernels.Tap); !taps {
+			return p.Ops[i]
+		}
+	}
+	return nil
+}
+
+// tapped is a tap's columns of the features.
+func (c *compiled) tapped(op *kernels.Tap) buffer {
+	return buffer{values: c.features + address(op.At*wideBytes), width: c.buffers[op.In].width, pitch: c.limits.featureWidth, wide: true}
+}
+
+// bufferPitch lets a buffer be the left factor of a product.
+func bufferPitch(width int) int { return roundUp(width, 64) }
 
 func (b buffer) rowBytes() int {
 	if b.wide {
@@ -179,6 +204,7 @@ func flag(set bool) C.int32_t {
 const (
 	tableRowsList = address(unsafe.Offsetof(C.PassIndex{}.tableRows))
 	readRowsList  = address(unsafe.Offsetof(C.PassIndex{}.readRows))
+	tappedList    = address(unsafe.Offsetof(C.PassIndex{}.tapped))
 )
 
 // stage copies as many rows as a list counts: the first ones, or if gather is set, those that it names.

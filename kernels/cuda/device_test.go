@@ -118,6 +118,7 @@ func TestBadPassesFail(t *testing.T) {
 		{"does not fit", func(_ *kernels.Program, p *kernels.Pass) { p.Tokens = make([]int32, small.Rows+1) }},
 		{"token 100 is not among", func(_ *kernels.Program, p *kernels.Pass) { p.Tokens[5] = vocabulary }},
 		{"token -1 is not among", func(_ *kernels.Program, p *kernels.Pass) { p.Listed[0] = -1 }},
+		{"tapped rows are not among", func(_ *kernels.Program, p *kernels.Pass) { p.Tapped = []int32{70} }},
 		{"no traces", func(_ *kernels.Program, p *kernels.Pass) {
 			*p = *continuation()[1]
 			p.Nodes[1].State = kernels.None

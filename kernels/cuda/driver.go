@@ -125,6 +125,11 @@ func (q queue) write(to address, data []byte) error {
 	return errors.Join(cu.MemcpyHtoDAsync(cu.DevicePtr(to), unsafe.Pointer(&data[0]), int64(len(data)), q.Stream), q.Synchronize())
 }
 
+// download queues a copy from the device to pinned memory.
+func (q queue) download(to []byte, from address) error {
+	return cu.MemcpyDtoHAsync(unsafe.Pointer(&to[0]), cu.DevicePtr(from), int64(len(to)), q.Stream)
+}
+
 // read waits for the stream and copies from the device to ordinary memory.
 func (q queue) read(data []byte, from address) error {
 	if err := q.Synchronize(); err != nil {

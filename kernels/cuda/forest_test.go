@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"testing"
 
 	"deg/kernels"
@@ -114,5 +115,36 @@ func TestRandomForests(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// A tap between two products, or a term on either, must not change how the first hands its norm to the second.
+func TestTuningLeavesOtherRowsAlone(t *testing.T) {
+	d := emulator.Open(t, "90", cuda.Options{Variant: cuda.WGMMAPDL})
+	tuned, f := hybrid(2, 64), &conformance.Forest{}
+	for _, op := range tuned.Ops {
+		if p, ok := op.(*kernels.Project); ok {
+			out, in := p.W.Shape()
+			p.Adapters = []*kernels.LowRank{{Down: p.W.(*kernels.Dense).Values[:kernels.Rank*in], Up: p.W.(*kernels.Dense).Values[:kernels.Rank*out]}}
+		}
+	}
+	tuned.Ops = slices.Insert(tuned.Ops, 4, kernels.Op(&kernels.Tap{In: stream}))
+	adapted := f.Branch(f.Trunk(conformance.Root, 1, 2, 3, 4, 5), 6)
+	f.Adapt(adapted, 1)
+	f.Tap(adapted)
+	f.Branch(adapted-1, 6, 7)
+
+	stock, err := conformance.Schedule{}.Run(d, hybrid(2, 64), f, stream)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, err := conformance.Schedule{}.Run(d, tuned, f, stream)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for token := range got {
+		if same := reflect.DeepEqual(got[token].Rows, stock[token].Rows); same != (token != adapted) {
+			t.Errorf("token %d has the stock model's bits: %v", token, same)
+		}
 	}
 }

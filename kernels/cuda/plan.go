@@ -17,7 +17,7 @@ import (
 // limits is what planning a pass needs to know of the program and its capacity.
 type limits struct {
 	kernels.Capacity
-	tokens, vocabulary int
+	tokens, vocabulary, featureWidth int
 	// tileTokens is how many tokens fit a query tile, or 0 without attention.
 	tileTokens int
 	// trunkSteps is how many chunks DeltaNet can run ahead on, or 0 without DeltaNet. The rest are replayed.
@@ -25,7 +25,7 @@ type limits struct {
 }
 
 func limitsOf(p *kernels.Program, c kernels.Capacity) limits {
-	l := limits{Capacity: c, tokens: math.MaxInt}
+	l := limits{Capacity: c, tokens: math.MaxInt, featureWidth: p.FeatureWidth()}
 	group := 0
 	for _, op := range p.Ops {
 		switch op := op.(type) {
@@ -50,7 +50,7 @@ const listAlignment = 16
 func (l limits) uploadBytes() int {
 	const (
 		lists   = C.sizeof_PassIndex / C.sizeof_List
-		perRow  = 3*wideBytes + C.sizeof_QueryTile + 2*C.sizeof_Segment + C.sizeof_Keep
+		perRow  = 4*wideBytes + C.sizeof_AdaptedRows + C.sizeof_QueryTile + 2*C.sizeof_Segment + C.sizeof_Keep
 		perNode = (kernels.Cell/C.kKeyBlock+1)*C.sizeof_KeyBlock + C.sizeof_Chunk + C.sizeof_Chain + C.kWindow*C.sizeof_Keep
 		perRead = wideBytes + C.sizeof_Question + C.sizeof_VocabularyJob
 	)
@@ -60,12 +60,17 @@ func (l limits) uploadBytes() int {
 
 func (l limits) resultBytes() int { return max(1, l.Reads+l.Listed) * wideBytes }
 
+func (l limits) featureBytes(rows int) int { return rows * l.featureWidth * wideBytes }
+
 // check refuses a pass that would not fit its buffers, or whose tokens have no row in the tables.
 func (l limits) check(p *kernels.Pass) error {
 	if len(p.Tokens) == 0 || len(p.Tokens) > l.Rows || len(p.Nodes) > l.Nodes || len(p.Reads) > l.Reads || len(p.Listed) > l.Listed ||
 		len(p.Masks) > l.Masks*kernels.MaskWords(l.vocabulary) {
 		return fmt.Errorf("a pass of %d rows, %d nodes, %d reads, %d listed tokens and %d mask words does not fit %+v",
 			len(p.Tokens), len(p.Nodes), len(p.Reads), len(p.Listed), len(p.Masks), l.Capacity)
+	}
+	if len(p.Tapped) > len(p.Tokens) || slices.ContainsFunc(p.Tapped, func(row int32) bool { return row < 0 || int(row) >= len(p.Tokens) }) {
+		return fmt.Errorf("the tapped rows are not among the pass's %d", len(p.Tokens))
 	}
 	for _, list := range []struct {
 		tokens []int32
@@ -81,6 +86,7 @@ func (l limits) check(p *kernels.Pass) error {
 // plan is a pass as work lists. Its memory is used again for the next pass.
 type plan struct {
 	tableRows, positions, slots []int32
+	adapted                     []C.AdaptedRows
 	attention                   attentionPlan
 	delta                       deltaPlan
 	reads                       readPlan
@@ -108,6 +114,7 @@ func (pl *plan) build(p *kernels.Pass, l limits) error {
 			pl.positions, pl.slots = append(pl.positions, node.Position+i), append(pl.slots, node.Slot+i)
 		}
 	}
+	pl.adapted = adaptedRows(pl.adapted[:0], p.Nodes)
 	pl.reads.build(p)
 	if l.tileTokens > 0 {
 		pl.attention.build(p.Nodes, int32(l.tileTokens))
@@ -123,7 +130,7 @@ func (pl *plan) bucket() bucket {
 }
 
 // write lays the lists out behind their index, and returns the part of the staging buffer to upload.
-func (pl *plan) write(staging []byte, masks []uint32) []byte {
+func (pl *plan) write(staging []byte, p *kernels.Pass) []byte {
 	upload := staging[:C.sizeof_PassIndex]
 	index := C.PassIndex{
 		tableRows: put(&upload, pl.tableRows), positions: put(&upload, pl.positions), slots: put(&upload, pl.slots),
@@ -132,7 +139,8 @@ func (pl *plan) write(staging []byte, masks []uint32) []byte {
 		chunks:    put(&upload, pl.delta.chunks), chains: put(&upload, pl.delta.chains), keeps: put(&upload, pl.delta.keeps),
 		trunks: put(&upload, pl.delta.trunks), trunkSteps: put(&upload, pl.delta.steps),
 		readRows: put(&upload, pl.reads.rows), listed: put(&upload, pl.reads.listed), questions: put(&upload, pl.reads.questions),
-		vocabulary: put(&upload, pl.reads.jobs), masks: put(&upload, masks),
+		vocabulary: put(&upload, pl.reads.jobs), masks: put(&upload, p.Masks),
+		adapted: put(&upload, pl.adapted), tapped: put(&upload, p.Tapped),
 	}
 	*(*C.PassIndex)(unsafe.Pointer(&staging[0])) = index
 	return upload

@@ -95,6 +95,12 @@ func (p *product) launch(t tile, params C.GemmParams) launch {
 	return l
 }
 
+func (p *product) step(b bucket) launch {
+	params := p.params
+	params.rows = C.int32_t(b.rows)
+	return p.launch(p.tileFor(b.rows), params)
+}
+
 // stages reports whether an operation also prepares the next one's normalised input, which saves a launch.
 func stages(op, next kernels.Op) bool {
 	first, ok := op.(*kernels.Project)
@@ -141,8 +147,13 @@ func (c *compiled) project(op *kernels.Project, staged bool, next kernels.Op) {
 
 	p := c.newProduct(fmt.Sprintf("%d to %d, %s", params.depth, params.columns, name), params)
 	c.products = append(c.products, p)
-	c.steps = append(c.steps, func(b bucket) launch {
-		params.rows = C.int32_t(b.rows)
-		return p.launch(p.tileFor(b.rows), params)
-	})
+	steps := []step{p.step}
+	if hasAdapters(op) {
+		steps = append(steps, c.adapt(params, c.storeTerms(op), 0))
+	}
+	// A residual's terms come first, so that the input which it stages has them.
+	if op.Epilogue == kernels.Residual {
+		slices.Reverse(steps)
+	}
+	c.steps = append(c.steps, steps...)
 }

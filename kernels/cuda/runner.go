@@ -13,7 +13,7 @@ import (
 	"deg/kernels"
 )
 
-// Runner is a program loaded on a GPU. A pass is one upload, one graph, the readout's launches and one download, all
+// Runner is a program loaded on a GPU. A pass is one upload, one graph, the readout's launches and its downloads, all
 // on one stream. After an error, every later pass fails with it.
 type Runner struct {
 	device  *Device
@@ -31,8 +31,8 @@ type Runner struct {
 
 // flight is the pinned memory of one pass, and the event that marks its end.
 type flight struct {
-	upload, results []byte
-	done            cu.Event
+	upload, results, features []byte
+	done                      cu.Event
 }
 
 func (r *Runner) load(p *kernels.Program, c kernels.Capacity) error {
@@ -59,10 +59,13 @@ func (r *Runner) load(p *kernels.Program, c kernels.Capacity) error {
 
 	r.flights = make([]flight, c.InFlight)
 	for i := range r.flights {
-		f, errs := &r.flights[i], [3]error{}
+		f, errs := &r.flights[i], [4]error{}
 		f.upload, errs[0] = allocatePinned(r.program.limits.uploadBytes())
 		f.results, errs[1] = allocatePinned(r.program.limits.resultBytes())
 		f.done, errs[2] = cu.MakeEvent(cu.DisableTiming)
+		if bytes := r.program.limits.featureBytes(c.Rows); bytes > 0 {
+			f.features, errs[3] = allocatePinned(bytes)
+		}
 		if err := errors.Join(errs[:]...); err != nil {
 			return err
 		}
@@ -107,7 +110,7 @@ func (r *Runner) Start(p *kernels.Pass) {
 }
 
 func (r *Runner) enqueue(p *kernels.Pass, f *flight) error {
-	upload := r.plan.write(f.upload, p.Masks)
+	upload := r.plan.write(f.upload, p)
 	if err := cu.MemcpyHtoDAsync(cu.DevicePtr(r.program.pass), unsafe.Pointer(&upload[0]), int64(len(upload)), r.queue.Stream); err != nil {
 		return err
 	}
@@ -118,8 +121,12 @@ func (r *Runner) enqueue(p *kernels.Pass, f *flight) error {
 		return err
 	}
 	if len(p.Reads) > 0 {
-		bytes := int64(len(p.Reads)+len(p.Listed)) * wideBytes
-		if err := cu.MemcpyDtoHAsync(unsafe.Pointer(&f.results[0]), cu.DevicePtr(r.program.readout.results), bytes, r.queue.Stream); err != nil {
+		if err := r.queue.download(f.results[:(len(p.Reads)+len(p.Listed))*wideBytes], r.program.readout.results); err != nil {
+			return err
+		}
+	}
+	if bytes := r.program.limits.featureBytes(len(p.Tapped)); bytes > 0 {
+		if err := r.queue.download(f.features[:bytes], r.program.features); err != nil {
 			return err
 		}
 	}
@@ -134,6 +141,7 @@ func (r *Runner) Wait(p *kernels.Pass) error {
 		r.err = r.device.inContext(f.done.Synchronize)
 	}
 	if r.err == nil {
+		copy(bytesOf(p.Features), f.features)
 		r.err = collect(p, f.results)
 	}
 	if r.err != nil {
@@ -195,7 +203,7 @@ func (r *Runner) Close() {
 			g.destroy()
 		}
 		for _, f := range r.flights {
-			for _, pinned := range [][]byte{f.upload, f.results} {
+			for _, pinned := range [][]byte{f.upload, f.results, f.features} {
 				if pinned != nil {
 					_ = cu.MemFreeHost(unsafe.Pointer(&pinned[0]))
 				}

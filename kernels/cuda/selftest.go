@@ -51,6 +51,10 @@ func (d *Device) selfTest(p *kernels.Program) error {
 	for _, op := range p.Ops {
 		var err error
 		switch op := op.(type) {
+		case *kernels.Project:
+			if hasAdapters(op) {
+				err = once("adapt", func() error { return (&productTest{adapted: true}).run(bare, tiles[0]) })
+			}
 		case *kernels.Attention:
 			few := *op
 			few.Heads, few.KVHeads = op.Heads/op.KVHeads, 1
@@ -72,6 +76,8 @@ func (d *Device) selfTest(p *kernels.Program) error {
 // productTest takes each tile through what single operations do not reach: norms that pass from one product to the
 // next, several tiles in both directions, and more steps than a pipeline has stages. All must give the same bits.
 type productTest struct {
+	// adapted gives two rows in three an adapter, in runs of many lengths.
+	adapted     bool
 	program     *kernels.Program
 	forest      conformance.Forest
 	want, first conformance.Outcome
@@ -111,6 +117,15 @@ func (t *productTest) prepare() (err error) {
 	}}
 	for row := range rows {
 		t.forest.Branch(row-1, int32(row))
+		t.forest.Adapt(row, int32(math.Sqrt(float64(row)))%3)
+	}
+	for _, op := range t.program.Ops {
+		if p, ok := op.(*kernels.Project); ok && t.adapted && p.Epilogue != kernels.SwiGLU {
+			out, in := p.W.Shape()
+			for range 2 {
+				p.Adapters = append(p.Adapters, &kernels.LowRank{Down: matrix(kernels.Rank, in, 0, 0.1).Values, Up: matrix(kernels.Rank, out, 0, 0.2).Values})
+			}
+		}
 	}
 	t.want, err = conformance.Schedule{}.Run(reference.Device{}, t.program, &t.forest, resultBuffer)
 	return err

@@ -19,7 +19,7 @@ func TestSuite(t *testing.T) {
 		variant    cuda.Variant
 		// only limits the cases to those that the variant changes.
 		only []string
-	}{{"80", cuda.MMA, nil}, {"90", cuda.WGMMAAttentionPDL, []string{"project", "attention", "readout"}}} {
+	}{{"80", cuda.MMA, nil}, {"90", cuda.WGMMAAttentionPDL, []string{"project", "tap", "attention", "readout"}}} {
 		t.Run(fmt.Sprintf("sm_%s %s", tc.capability, tc.variant), func(t *testing.T) {
 			d := emulator.Open(t, tc.capability, cuda.Options{Variant: tc.variant})
 			for _, c := range conformance.Suite() {

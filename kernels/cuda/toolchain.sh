@@ -38,6 +38,17 @@ use_toolkit() {
 # digest WORDS FILE...: a short name for the words and the files' contents.
 digest() { { echo "$1" && cat "${@:2}"; } | sha256sum | cut -c 1-16; }
 
+# with_includes FILE: prints the file and those that it includes with quotes, so that an edit rebuilds only what it reaches.
+with_includes() {
+  local name folder
+  echo "$1"
+  sed -n 's/^#include "\(.*\)"$/\1/p' "$1" | while read -r name; do
+    for folder in "$cuda_sources" "$cuda_sources/.." "$emulator_sources"; do
+      [[ ! -e $folder/$name ]] || with_includes "$folder/$name"
+    done
+  done
+}
+
 # start COMMAND...: runs it in the background, once a core is free.
 start() {
   while (($(jobs -pr | wc -l) >= $(nproc))); do wait -n || true; done
@@ -57,7 +68,7 @@ make_once() {
 
 # build_kernels: fills kernels/cuda/fatbin for the Go package to embed, and lists the compiler's logs in kernel_logs.
 build_kernels() {
-  local source name built version flags targets=() names=()
+  local source name built version flags inputs targets=() names=()
   version=$("$toolkit/bin/nvcc" --version)
   mkdir -p "$cache/kernels" "$root/kernels/cuda/fatbin"
   for source in "$cuda_sources"/*.cu; do
@@ -65,7 +76,8 @@ build_kernels() {
     flags=(-std=c++17 -O3 -fmad=false -fatbin -Xptxas -v -gencode "arch=compute_90a,code=sm_90a")
     # sm_80 code also runs on sm_86 and sm_87, and its PTX on cards after Hopper.
     [[ $name == *wgmma ]] || flags+=(-gencode "arch=compute_80,code=[sm_80,sm_89,compute_80]")
-    built=$cache/kernels/$name-$(digest "$version ${flags[*]}" "$source" "$cuda_sources"/{*.cuh,ptx/*,../abi.h}).fatbin
+    mapfile -t inputs < <(with_includes "$source")
+    built=$cache/kernels/$name-$(digest "$version ${flags[*]}" "${inputs[@]}" "$cuda_sources"/{ptx/*,../abi.h}).fatbin
     targets+=("$built") names+=("$name")
     [[ -e $built ]] || start make_once "$built" "$toolkit/bin/nvcc" "${flags[@]}" -I "$cuda_sources/.." -I "$cuda_sources/ptx" "$source"
   done
@@ -83,14 +95,15 @@ can_emulate() { [[ $(uname -sm) == "Linux x86_64" ]] && grep -qw avx2 /proc/cpui
 # use_emulator: builds the stand-in driver from the kernels' own source, and puts it on the library path.
 use_emulator() {
   can_emulate || fail "the emulator needs Linux on x86-64 with AVX2"
-  local source object folder flags objects=() compiler=${CXX:-g++} version
+  local source object folder flags inputs objects=() compiler=${CXX:-g++} version
   version=$("$compiler" --version)
   mkdir -p "$cache/emulator"
   for source in "$cuda_sources"/*.cu "$emulator_sources"/*.cc; do
     flags=(-std=c++17 -O3 -mavx2 -mfma -fPIC -fno-semantic-interposition -fno-strict-aliasing -fcf-protection=none -U_FORTIFY_SOURCE)
     # Kernels round only as written, and trap on a vector access that a device would refuse.
     [[ $source == *.cc ]] || flags+=(-O1 -ffp-contract=off -fsanitize=alignment -fsanitize-undefined-trap-on-error)
-    object=$(digest "$version ${flags[*]}" "$source" "$cuda_sources"/{*.cuh,../abi.h} "$emulator_sources"/*.{h,cuh})
+    mapfile -t inputs < <(with_includes "$source")
+    object=$(digest "$version ${flags[*]}" "${inputs[@]}" "$cuda_sources/../abi.h" "$emulator_sources"/*.{h,cuh})
     object=$cache/emulator/${source##*/}-$object.o
     objects+=("$object")
     [[ -e $object ]] || start make_once "$object" "$compiler" "${flags[@]}" \

@@ -36,6 +36,11 @@ func deltaProgram() *kernels.Program {
 	}, 514, 128)
 }
 
+func adaptedProgram() *kernels.Program {
+	term := &kernels.LowRank{Down: make([]float32, kernels.Rank*64), Up: make([]float32, kernels.Rank*64)}
+	return programWith(&kernels.Project{In: 0, Out: 1, W: &kernels.Dense{Cols: 64, Values: make([]float32, 64*64)}, Adapters: []*kernels.LowRank{term}}, 64, 64)
+}
+
 // Each block barrier, wait and fence in the kernels is left out in turn. The self-test must then fail, and name the kernel.
 func TestCatchesEachRemovedBarrierAndWait(t *testing.T) {
 	waits := regexp.MustCompile(`syncBlock\(|waitCopies<|waitBarrier\(|waitWgmma<|publishShared\(|publishBarriers\(`)
@@ -51,6 +56,7 @@ func TestCatchesEachRemovedBarrierAndWait(t *testing.T) {
 		{"delta_chunk.cuh", "delta_chains", cuda.MMA, deltaProgram()},
 		{"delta_trunk.cu", "delta_advance", cuda.MMA, deltaProgram()},
 		{"delta_chains.cu", "delta_chains", cuda.MMA, deltaProgram()},
+		{"adapt.cu", "adapt", cuda.MMA, adaptedProgram()},
 		{"readout.cu", "read_answers", cuda.MMA, attentionProgram(64)},
 	} {
 		source, err := os.ReadFile("../cuda/src/" + tc.file)
