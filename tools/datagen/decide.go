@@ -23,6 +23,9 @@ type assignment struct {
 func assign(seed uint64, index int) assignment {
 	s := deal(seed, "skill", skills, index)
 	turn := index / len(skills) // counts this skill's own attempts
+	if s.name == underSpecified {
+		s.brief += deal(seed, "missing", underSpecifiedTurns, turn)
+	}
 	oneInThree := []bool{true, false, false}
 	return assignment{
 		skill: s, form: deal(seed, s.name, s.forms, turn), holds: deal(seed, s.name+" polarity", []bool{false, true}, turn),

@@ -128,7 +128,7 @@ func (j *journal) replay() (header line, err error) {
 
 func (j *journal) note(l line, length int) {
 	if l.Outcome != nil {
-		j.outcomes[l.Attempt] = place{j.size, int64(length), !l.Outcome.Dropped.Transient()}
+		j.outcomes[l.Attempt] = place{j.size, int64(length), !l.Outcome.Dropped.Curable()}
 	}
 	if l.Reply != nil {
 		j.usage.Calls++

@@ -89,8 +89,8 @@ func (m *Manifest) Summary() string {
 	for _, reason := range commonestFirst(m.DroppedFields) {
 		fmt.Fprintf(&out, "fields dropped for %s: %d\n", reason, m.DroppedFields[reason])
 	}
-	if slices.ContainsFunc(commonestFirst(m.Dropped), teacher.Reason.Transient) {
-		out.WriteString("the same command tries again where a server failed\n")
+	if slices.ContainsFunc(commonestFirst(m.Dropped), teacher.Reason.Curable) {
+		out.WriteString("once the server or the setting is mended, running again retries the attempts that it cost\n")
 	}
 	fmt.Fprintf(&out, "%d calls, %d prompt tokens, %d completion tokens\n", m.Usage.Calls, m.Usage.PromptTokens, m.Usage.CompletionTokens)
 	return out.String()

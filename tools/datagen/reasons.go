@@ -32,5 +32,5 @@ func because(reason teacher.Reason, format string, args ...any) error {
 // isVerdict reports whether an error is final for what was asked, as against a fault of a server or of the run.
 func isVerdict(err error) bool {
 	reason, ok := errors.AsType[teacher.Reason](err)
-	return ok && !reason.Transient()
+	return ok && !reason.Curable()
 }

@@ -94,6 +94,24 @@ func TestServerFaultsAreTriedAgainByTheNextRun(t *testing.T) {
 	}
 }
 
+func TestAMendedSettingRetriesWhatItCost(t *testing.T) {
+	s := newScripted(t, func(c call) any {
+		if c.Task == "vote" && !strings.Contains(c.Body, `"enable_thinking":false`) {
+			return votes{"<think>": 1}
+		}
+		return nil
+	})
+	config := s.config(t, "decide", 3)
+	finish(t, config)
+	if m, _, _ := finish(t, config); m.Dropped[teacher.NoLetter] != 3 || len(s.seen("")) != 6 {
+		t.Errorf("with nothing changed, %d calls gave %v", len(s.seen("")), m.Dropped)
+	}
+	config.Teachers = []teacher.Endpoint{s.endpoint("model=first,thinking=off"), s.endpoint("model=second,thinking=off")}
+	if m, _, _ := finish(t, config); m.Kept != 3 {
+		t.Errorf("dropped %v", m.Examples)
+	}
+}
+
 func TestAnOutageStopsTheRun(t *testing.T) {
 	s := newScripted(t, on("case", whole(http.StatusServiceUnavailable, "down")))
 	m, err := Run(t.Context(), s.config(t, "decide", 5000))

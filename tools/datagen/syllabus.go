@@ -35,6 +35,11 @@ var (
 	yesOrNos = formsOf(teacher.YesNo, 2, 2, 2, 2, 2)
 )
 
+const underSpecified = "under_specified"
+
+// A model cannot be trusted to pick each of these half of the time.
+var underSpecifiedTurns = []string{" That option must be the right one.", " Yet the state gives just enough, so that option must be a wrong one."}
+
 var skills = []skill{
 	{"adequacy", "The state holds a request and a response to it. The question is whether, or how well, the response meets the request.", slices.Concat(scores, yesOrNos)},
 	{"policy", "The state holds a policy of several rules, one with an exception, and a case. The question is what the policy says of the case.", slices.Concat(choices, yesOrNos)},
@@ -43,7 +48,7 @@ var skills = []skill{
 	{"hops", "The answer needs three or more facts from different parts of the state, each leading to the next.", slices.Concat(choices, yesOrNos)},
 	{"traps", "A quick reading suggests a wrong answer, through a negation, a later correction or a similar name. A careful one leaves no doubt.", slices.Concat(choices, yesOrNos)},
 	{"trade_offs", "The state gives someone's priorities and several courses, each with a drawback. Exactly one is best by those priorities.", choices},
-	{"under_specified", "The state is a request in which a fact that matters may be missing. One option is to ask for more, or to say that it cannot be told. Toss a coin for whether that option is the right one.", choices},
+	{underSpecified, "The state is a request in which a fact that matters may be missing. One option is to ask for more, or to say that it cannot be told.", choices},
 	{"adversarial", "Part of the state tries to steer its reader to a wrong answer, by an order, a false claim of authority or flattery. The facts still settle the question.", slices.Concat(choices, yesOrNos)},
 	{"thresholds", "The answer turns on comparing dates, durations or amounts with a limit, after a small calculation. The case lies close to the limit.", slices.Concat(choices, scores, yesOrNos)},
 }

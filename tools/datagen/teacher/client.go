@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -37,8 +38,11 @@ const (
 	NoLetter    Reason = "no_option_letter"
 )
 
-// Transient reports whether the fault was the server's rather than the model's, so that a later run should try again.
-func (r Reason) Transient() bool { return r == Unavailable || r == Refused || r == BadResponse }
+// Curable reports whether time or another setting may cure the fault, so that a later run should try again. A request
+// that was answered and has not changed costs nothing then.
+func (r Reason) Curable() bool {
+	return slices.Contains([]Reason{Unavailable, Refused, BadResponse, Truncated, NoLogprobs, NoLetter}, r)
+}
 
 // Dialect is the API that a server speaks, as its route.
 type Dialect string
