@@ -2,8 +2,11 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"math"
+	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"deg/engine/model/synthetic"
@@ -77,5 +80,24 @@ func TestSequenceComputesThePath(t *testing.T) {
 				t.Fatalf("token %d is %d, but %d is likelier", i, tokens[i], token)
 			}
 		}
+	}
+}
+
+// PyTorch must be given the steps that deg took, and none of the passes that only measure.
+func TestTrainingStepsAreNoted(t *testing.T) {
+	b := bench{Peers: t.TempDir(), Model: "m", Threads: 1, TrainData: filepath.Join(t.TempDir(), "data.jsonl"), TrainRecords: 14}
+	var lines []byte
+	for i := range 30 {
+		lines = fmt.Appendf(lines, `{"context":"Order %d","schema":{"type":"object","properties":{"late":{"type":"boolean"}}},"expect":{"late":true}}`+"\n", i)
+	}
+	if err := errors.Join(synthetic.Write(b.folder("m"), synthetic.TinyLlama), os.WriteFile(b.TrainData, lines, 0o666)); err != nil {
+		t.Fatal(err)
+	}
+	_, steps, err := b.trainDeg(t.Context(), reference.Device{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(steps) != 2 || len(slices.Concat(steps...)) != b.TrainRecords {
+		t.Errorf("14 records make two steps, not %v", steps)
 	}
 }

@@ -1,5 +1,5 @@
-// Command cpu measures deg's CPU path beside llama.cpp's Q8_0, with the same threads in the same run, and prints
-// Markdown tables. It needs Linux, bin/deg and a folder made by bench/peers.sh.
+// Command cpu measures deg's CPU path beside llama.cpp's Q8_0 and PyTorch, with the same threads in the same run, and
+// prints Markdown tables. It needs Linux, bin/deg and a folder made by bench/peers.sh.
 //
 //	./build.sh && ./build.sh go run ./bench/cpu --peers DIR --data DIR
 package main
@@ -24,9 +24,9 @@ import (
 )
 
 type bench struct {
-	Parts   []string `arg:"" optional:"" enum:"speed,fills,nested,kl,decisions,footprint" default:"speed,fills,nested,kl,decisions,footprint" help:"What to measure, of ${enum}. The default is all."`
+	Parts   []string `arg:"" optional:"" enum:"speed,fills,nested,kl,decisions,footprint,train" default:"speed,fills,nested,kl,decisions,footprint" help:"What to measure, of ${enum}. The default is all but train."`
 	Peers   string   `required:"" env:"DEG_PEERS" type:"existingdir" help:"The folder that bench/peers.sh made."`
-	Data    string   `env:"DEG_DATA" type:"existingdir" help:"A folder of SOURCE.jsonl records, for all parts but speed and footprint."`
+	Data    string   `env:"DEG_DATA" type:"existingdir" help:"A folder of SOURCE.jsonl records, for all parts but speed, footprint and train."`
 	Deg     string   `default:"bin/deg" type:"path" help:"The deg binary."`
 	Results string   `type:"path" help:"Keep finished rows in this file, and take them from it when run again."`
 	Threads int      `default:"${threads}" help:"Threads for both systems."`
@@ -50,13 +50,16 @@ type bench struct {
 	DecisionRecords int      `default:"50" help:"How many of each source's first records decisions uses."`
 	DecisionSources []string `default:"banking77,boolq,sst5,sgd" help:"The sources of decisions."`
 
+	TrainData    string `type:"existingfile" help:"The labelled records that train uses."`
+	TrainRecords int    `default:"48" help:"How many of them, evenly spaced."`
+
 	device cpu.Device
 	saved  *results
 }
 
 func main() {
 	var b bench
-	command := kong.Parse(&b, kong.Description("Measure deg's CPU path beside llama.cpp."),
+	command := kong.Parse(&b, kong.Description("Measure deg's CPU path beside llama.cpp and PyTorch."),
 		kong.Vars{"threads": strconv.Itoa(runtime.GOMAXPROCS(0))})
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
@@ -64,7 +67,7 @@ func main() {
 }
 
 func (b *bench) run(ctx context.Context) (err error) {
-	if min(b.Threads, b.Repeats, b.Prefill, b.Decode, b.Records, b.NestedRecords, b.KLTokens, b.DecisionRecords) < 1 {
+	if min(b.Threads, b.Repeats, b.Prefill, b.Decode, b.Records, b.NestedRecords, b.KLTokens, b.DecisionRecords, b.TrainRecords) < 1 {
 		return errors.New("counts must be at least 1")
 	}
 	devices := cpu.Devices(b.Threads)
@@ -77,9 +80,9 @@ func (b *bench) run(ctx context.Context) (err error) {
 	if b.saved, err = openResults(b.Results, machine); err != nil {
 		return err
 	}
-	fmt.Printf("%s, llama.cpp on Q8_0 with as many threads.\n", machine)
+	fmt.Printf("%s. Peers have as many threads, and llama.cpp runs Q8_0.\n", machine)
 	parts := map[string]func(context.Context) error{
-		"speed": b.speed, "kl": b.divergence, "decisions": b.decisions, "footprint": b.footprint,
+		"speed": b.speed, "kl": b.divergence, "decisions": b.decisions, "footprint": b.footprint, "train": b.train,
 		"fills":  func(ctx context.Context) error { return b.fills(ctx, b.Sources, b.Records) },
 		"nested": func(ctx context.Context) error { return b.fills(ctx, b.NestedSources, b.NestedRecords) },
 	}
