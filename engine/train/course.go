@@ -1,11 +1,11 @@
 package train
 
 import (
-	"cmp"
 	"context"
 	"encoding/binary"
 	"math/rand/v2"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -14,6 +14,7 @@ import (
 	"deg/engine/model"
 	"deg/engine/readout"
 	"deg/kernels"
+	"deg/kernels/cpu"
 	"deg/kernels/dense"
 	"deg/weights"
 )
@@ -28,6 +29,8 @@ type course struct {
 	skill  *readout.Skill // nil for the writer
 	desks  []*desk
 	rounds int // epochs
+	// gradients has the adapter's, by operation, for each share of a batch. The first is the parameters' own.
+	gradients [][]*kernels.LowRank
 	// pooled keeps what the stock trunk makes of each option's text.
 	pooled map[string][]float32
 }
@@ -83,13 +86,19 @@ func openCourse(ctx context.Context, config Config, p part, arrays map[string]we
 	for _, e := range slices.Concat(p.train, p.heldOut) {
 		largest.add(p.sizeOf(e))
 	}
-	for i, device := range c.source.Devices {
+	// Two halves of a CPU that work apart wait for each other less than its threads do within one pass.
+	devices := c.source.Devices
+	if whole, ok := devices[0].(cpu.Device); ok {
+		devices = whole.Halves()
+	}
+	// There are two shares even for one thread, so that the number of threads changes no sum.
+	for c.gradients = append(c.gradients, gradient); len(c.gradients) < max(2, len(devices)); {
+		c.gradients = append(c.gradients, blankLike(gradient))
+	}
+	for _, device := range devices {
 		d, err := openDesk(device, program, c.reader.PrefixTokens, largest)
 		if err != nil {
 			return nil, err
-		}
-		if d.gradient = gradient; i > 0 {
-			d.gradient = blankLike(gradient)
 		}
 		c.desks = append(c.desks, d)
 	}
@@ -152,9 +161,39 @@ func (c *course) readOptions(studies []*study) error {
 			}
 		}
 	}
-	return c.desks[0].readAll(unread, func(i int, features [][]float32) {
-		c.pooled[keyOf(unread[i])] = heads.Pool(features, c.desks[0].featureWidth)
+	var mutex sync.Mutex
+	shares := shared(unread, len(c.gradients), func(option []int32) int { return len(option) })
+	return c.eachShare(func(d *desk, share int) error {
+		return d.readAll(shares[share], func(i int, features [][]float32) {
+			mutex.Lock()
+			defer mutex.Unlock()
+			c.pooled[keyOf(shares[share][i])] = heads.Pool(features, d.featureWidth)
+		})
 	})
+}
+
+// shared deals work out evenly, the largest first.
+func shared[T any](work []T, count int, size func(T) int) [][]T {
+	shares, loads := make([][]T, count), make([]int, count)
+	for _, piece := range slices.SortedStableFunc(slices.Values(work), func(a, b T) int { return size(b) - size(a) }) {
+		least := slices.Index(loads, slices.Min(loads))
+		shares[least], loads[least] = append(shares[least], piece), loads[least]+size(piece)
+	}
+	return shares
+}
+
+// eachShare has the desks work side by side.
+func (c *course) eachShare(work func(d *desk, share int) error) error {
+	var working errgroup.Group
+	for i, d := range c.desks {
+		working.Go(func() (err error) {
+			for share := i; share < len(c.gradients) && err == nil; share += len(c.desks) {
+				err = work(d, share)
+			}
+			return err
+		})
+	}
+	return working.Wait()
 }
 
 // take marks some examples. For a step, counted from 1, it also leaves their gradient in the parameters.
@@ -170,28 +209,31 @@ func (c *course) take(examples []*example, step int) (marks readout.Marks, token
 		return err
 	})
 	var studies []*study
-	shares := make([][]*study, len(c.desks))
 	for i, lesson := range slices.Concat(lessons...) {
 		s := &study{Lesson: lesson, tape: &heads.Tape{Random: rand.New(rand.NewPCG(c.Seed+uint64(step)<<32, uint64(i)))}}
 		if step > 0 {
 			s.tape.Dropout = c.dropout()
 		}
-		studies, shares[i%len(shares)] = append(studies, s), append(shares[i%len(shares)], s)
+		studies = append(studies, s)
 	}
 	if err == nil {
 		err = c.readOptions(studies)
 	}
-	var working errgroup.Group
-	for i := 0; i < len(c.desks) && err == nil; i++ {
-		working.Go(func() error {
-			if err := c.desks[i].Refresh(); err != nil {
+	if err == nil {
+		shares := shared(studies, len(c.gradients), func(s *study) int { return len(s.Context) + 2*s.Rows })
+		err = c.eachShare(func(d *desk, i int) error {
+			gradient := c.gradients[i]
+			if step == 0 {
+				gradient = nil
+			}
+			if err := d.Refresh(); err != nil {
 				return err
 			}
-			return c.desks[i].work(shares[i], func(option []int32) []float32 { return c.pooled[keyOf(option)] }, step > 0)
+			return d.work(shares[i], func(option []int32) []float32 { return c.pooled[keyOf(option)] }, gradient)
 		})
 	}
-	if failure := working.Wait(); err != nil || failure != nil {
-		return marks, 0, cmp.Or(err, failure)
+	if err != nil {
+		return marks, 0, err
 	}
 	for _, s := range studies {
 		marks.Add(s.marks)
@@ -211,9 +253,9 @@ func (c *course) gather(studies []*study) {
 		}
 		return nil
 	})
-	for _, d := range c.desks[1:] {
-		for i, term := range d.gradient {
-			if total := c.desks[0].gradient[i]; term != nil {
+	for _, gradient := range c.gradients[1:] {
+		for i, term := range gradient {
+			if total := c.gradients[0][i]; term != nil {
 				dense.AddScaled(total.Down, term.Down, 1)
 				dense.AddScaled(total.Up, term.Up, 1)
 				clear(term.Down)

@@ -20,8 +20,6 @@ type desk struct {
 	featureWidth int
 	recurrent    bool
 	prefix       trunk
-	// gradient is the adapter's, by operation.
-	gradient []*kernels.LowRank
 }
 
 // mostContexts bounds how many are on a device at once, since a recurrent state is large.
@@ -160,8 +158,8 @@ func inParallel(n int, task func(i int) error) error {
 	return group.Wait()
 }
 
-// work marks the studies, and if learn is set adds their gradient to the adapter's.
-func (d *desk) work(studies []*study, pooled func([]int32) []float32, learn bool) error {
+// work marks the studies, and adds to the adapter's gradient unless that is nil.
+func (d *desk) work(studies []*study, pooled func([]int32) []float32, gradient []*kernels.LowRank) error {
 	for len(studies) > 0 {
 		var contexts [][]int32
 		for _, s := range studies {
@@ -179,7 +177,7 @@ func (d *desk) work(studies []*study, pooled func([]int32) []float32, learn bool
 		})
 		for len(ready) > 0 {
 			count := d.passing(ready)
-			if err := d.answer(ready[:count], learn); err != nil {
+			if err := d.answer(ready[:count], gradient); err != nil {
 				return err
 			}
 			ready = ready[count:]
@@ -204,7 +202,7 @@ func (d *desk) passing(studies []*study) int {
 	return len(studies)
 }
 
-func (d *desk) answer(studies []*study, learn bool) error {
+func (d *desk) answer(studies []*study, gradient []*kernels.LowRank) error {
 	f, slot := newForest(), int32(d.capacity.Slots-d.capacity.Rows)
 	for _, s := range studies {
 		s.first, s.rows = len(f.Reads), -len(f.Tokens)
@@ -214,7 +212,7 @@ func (d *desk) answer(studies []*study, learn bool) error {
 	if err := f.run(d, d.featureWidth); err != nil {
 		return err
 	}
-	g := &kernels.Gradient{Scores: make([]float32, len(f.Scores)), Features: make([]float32, len(f.Features)), Adapter: d.gradient}
+	g := &kernels.Gradient{Scores: make([]float32, len(f.Scores)), Features: make([]float32, len(f.Features)), Adapter: gradient}
 	ofRow := func(features []float32, read kernels.Read) []float32 {
 		return features[int(read.Row)*d.featureWidth:][:d.featureWidth]
 	}
@@ -234,7 +232,7 @@ func (d *desk) answer(studies []*study, learn bool) error {
 		s.marks = marks
 		return nil
 	})
-	if !learn {
+	if gradient == nil {
 		return nil
 	}
 	return d.Backward(&f.Pass, g)

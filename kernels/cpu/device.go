@@ -26,6 +26,14 @@ func Devices(threads int) []Device {
 // Set names the instruction set: "avx2", "avx512" or "neon".
 func (d Device) Set() string { return d.routines.name }
 
+// Halves shares the threads between two devices, if there are several.
+func (d Device) Halves() []kernels.Device {
+	if d.threads < 2 {
+		return []kernels.Device{d}
+	}
+	return []kernels.Device{Device{d.routines, d.threads - d.threads/2}, Device{d.routines, d.threads / 2}}
+}
+
 // Name implements kernels.Device.
 func (d Device) Name() string { return fmt.Sprintf("cpu (%s, threads: %d)", d.Set(), d.threads) }
 
