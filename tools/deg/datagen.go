@@ -22,7 +22,7 @@ type datagenCommand struct {
 	Seed     uint64             `default:"1" help:"Settles the assignments, the order of texts and the teachers' seeds."`
 	Out      string             `short:"o" placeholder:"DIR" help:"The folder to write, or to go on with."`
 	Schema   string             `short:"s" placeholder:"FILE" help:"For extract: label the corpus against this JSON Schema."`
-	EvalSet  []string           `sep:"none" placeholder:"FILE" help:"Your own evaluation data, which no record may contain. It may repeat."`
+	Eval     []string           `sep:"none" placeholder:"FILE" help:"Your own evaluation data, which no record may contain. It may repeat."`
 	Audit    bool               `help:"Check the finished folder against every evaluation set."`
 
 	Corpus        string `group:"Corpus" placeholder:"PATH" help:"A folder of texts, or JSON Lines or a table with text and optional license and url."`
@@ -44,7 +44,7 @@ func (*datagenCommand) Help() string {
 func (c *datagenCommand) Run(ctx context.Context) (err error) {
 	config := datagen.Config{
 		Pipeline: c.Pipeline, Teachers: c.Teacher, Voters: c.Voter, Attempts: c.Attempts, Seed: c.Seed, Out: c.Out, Corpus: c.Corpus,
-		Evaluation: c.EvalSet, Progress: os.Stderr, Table: records.Table{Column: c.Column, Encoding: c.Encoding, Options: schema.Options{
+		Evaluation: c.Eval, Progress: os.Stderr, Table: records.Table{Column: c.Column, Encoding: c.Encoding, Options: schema.Options{
 			DateOrder: strings.ToUpper(c.DateOrder), DecimalMark: c.DecimalMark, DefaultOffset: c.DefaultOffset,
 		}},
 	}
@@ -66,7 +66,7 @@ func (c *datagenCommand) Run(ctx context.Context) (err error) {
 	if folder == "" {
 		return errors.New("name the folder, as in deg datagen --audit DIR")
 	}
-	checked, faults, err := datagen.Audit(folder, config.Table, c.EvalSet)
+	checked, faults, err := datagen.Audit(folder, config.Table, c.Eval)
 	if err != nil {
 		return err
 	}

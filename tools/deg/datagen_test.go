@@ -39,7 +39,7 @@ func TestDatagenLabelsAFolderAndKeepsTheKeyToItself(t *testing.T) {
 		{label.with(address + ",key=" + key), "key_env=", true},
 		{label.with(address+",key_env=TEACHER_KEY", "--audit"), "kept 1 of 1 attempts", false},
 		{deg("datagen", "--audit", out), "audited 1 records", false},
-		{deg("datagen", "--audit", out, "--eval-set", filepath.Join(out, "train.jsonl")), "train.jsonl:1: the text contains", true},
+		{deg("datagen", "--audit", out, "--eval", filepath.Join(out, "train.jsonl")), "train.jsonl:1: the text contains", true},
 	} {
 		stdout, stderr, err := c.run(t)
 		if printed += stdout + stderr; !strings.Contains(stdout+stderr, c.want) || (err != nil) != c.fails {
