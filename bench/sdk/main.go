@@ -6,7 +6,6 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -23,6 +22,7 @@ import (
 
 	"deg/bench/load"
 	"deg/bench/process"
+	"deg/bench/results"
 	"deg/engine"
 	"deg/engine/model/synthetic"
 	"deg/schema"
@@ -60,27 +60,6 @@ func (b *bench) Run(ctx context.Context) error {
 	return nil
 }
 
-// runScript gives a script its input as JSON, and reads its output as JSON.
-func runScript(ctx context.Context, input, output any, interpreter, script string) error {
-	data, err := json.Marshal(input)
-	if err != nil {
-		return err
-	}
-	command := exec.CommandContext(ctx, interpreter, "bench/sdk/"+script)
-	command.Env, command.Stdin, command.Stderr = append(os.Environ(), "PYTHONPATH=sdk/python"), bytes.NewReader(data), os.Stderr
-	if data, err = command.Output(); err != nil {
-		return fmt.Errorf("%s: %w", script, err)
-	}
-	return json.Unmarshal(data, output)
-}
-
-func verdict(met bool) string {
-	if met {
-		return "met"
-	}
-	return "MISSED"
-}
-
 func (b *bench) calls(ctx context.Context) error {
 	folder, err := os.MkdirTemp("", "deg-bench")
 	if err != nil {
@@ -107,11 +86,11 @@ func (b *bench) calls(ctx context.Context) error {
 			Name            string
 			Raw, Added, CPU float64
 		}
-		if err := runScript(ctx, input, &rows, client[0], client[1]); err != nil {
+		if err := process.Script(exec.CommandContext(ctx, client[0], "bench/sdk/"+client[1]), input, &rows); err != nil {
 			return err
 		}
 		for _, r := range rows {
-			fmt.Printf("| %s | %.2f | %.3f | %.3f | %s |\n", r.Name, r.Raw, r.Added, r.CPU, verdict(r.Added <= 0.5))
+			fmt.Printf("| %s | %.2f | %.3f | %.3f | %s |\n", r.Name, r.Raw, r.Added, r.CPU, results.Verdict(r.Added <= 0.5))
 		}
 	}
 	return nil
@@ -135,10 +114,10 @@ func (b *bench) batch(ctx context.Context) error {
 	}
 	var rate float64
 	input := map[string]any{"url": s.URL, "schema": json.RawMessage(jsonSchema), "warm_up": texts[:2], "texts": texts[2:]}
-	if err := runScript(ctx, input, &rate, "python3", "batch.py"); err != nil {
+	if err := process.Script(exec.CommandContext(ctx, "python3", "bench/sdk/batch.py"), input, &rate); err != nil {
 		return err
 	}
-	fmt.Printf("| decide_batch | %.0f |\n\nThat is %.0f%% of the engine's best (target 90%%, %s).\n", rate, 100*rate/best, verdict(rate >= 0.9*best))
+	fmt.Printf("| decide_batch | %.0f |\n\nThat is %.0f%% of the engine's best (target 90%%, %s).\n", rate, 100*rate/best, results.Verdict(rate >= 0.9*best))
 	return nil
 }
 

@@ -1,4 +1,4 @@
-package main
+package llamacpp
 
 import (
 	"errors"
@@ -30,25 +30,9 @@ func TestStatistics(t *testing.T) {
 	}
 }
 
-func TestResultsAreResumedOnTheSameMachineOnly(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "results.json")
-	for run := range 2 {
-		r, err := openResults(path, "here")
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got, err := measured(r, "key", func() (int, error) { return 7 + run, nil }); got != 7 || err != nil {
-			t.Errorf("run %d gave %d, %v", run, got, err)
-		}
-	}
-	if _, err := openResults(path, "there"); err == nil {
-		t.Error("another machine's results were accepted")
-	}
-}
-
 // A timed sequence must do the model's real work, so its greedy tokens are those of the joined text.
 func TestSequenceComputesThePath(t *testing.T) {
-	b := bench{Peers: t.TempDir()}
+	b := Bench{Settings: Settings{Peers: t.TempDir()}}
 	writeErr := synthetic.Write(b.folder("m"), synthetic.TinyQwen35)
 	m, err := b.open("m")
 	if err := errors.Join(writeErr, err); err != nil {
@@ -85,7 +69,7 @@ func TestSequenceComputesThePath(t *testing.T) {
 
 // PyTorch must be given the steps that deg took, and none of the passes that only measure.
 func TestTrainingStepsAreNoted(t *testing.T) {
-	b := bench{Peers: t.TempDir(), Model: "m", Threads: 1, TrainData: filepath.Join(t.TempDir(), "data.jsonl"), TrainRecords: 14}
+	b := Bench{Settings: Settings{Peers: t.TempDir(), Checkpoint: "m", Threads: 1, TrainData: filepath.Join(t.TempDir(), "data.jsonl"), TrainRecords: 14}}
 	var lines []byte
 	for i := range 30 {
 		lines = fmt.Appendf(lines, `{"context":"Order %d","schema":{"type":"object","properties":{"late":{"type":"boolean"}}},"expect":{"late":true}}`+"\n", i)

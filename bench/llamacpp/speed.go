@@ -1,15 +1,16 @@
-package main
+package llamacpp
 
 import (
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"os/exec"
 	"strconv"
 	"time"
 
+	"deg/bench/process"
+	"deg/bench/results"
 	"deg/bench/versus"
 )
 
@@ -20,31 +21,43 @@ type rates struct{ Deg, Peer []float64 }
 type speedTest struct {
 	name                   string
 	depth, prefill, decode int
+	// target is the least ratio that will do, or 0.
+	target float64
 }
 
-func (b *bench) speed(ctx context.Context) error {
-	tests := []speedTest{
-		{name: fmt.Sprint("prefill ", b.Prefill), prefill: b.Prefill},
-		{name: fmt.Sprint("decode ", b.Decode), decode: b.Decode},
-		{name: fmt.Sprint("decode ", b.Decode, " after ", b.Prefill), depth: b.Prefill, decode: b.Decode},
-	}
-	printHeader(fmt.Sprintf("Tokens a second, medians of %d runs in turn with llama-bench:", b.Repeats),
+func prefill(tokens int, target float64) speedTest {
+	return speedTest{name: fmt.Sprint("prefill ", tokens), prefill: tokens, target: target}
+}
+
+func (b *Bench) prefill(ctx context.Context) error {
+	return b.speed(ctx, prefill(b.Prefill, 2.5), prefill(b.ShortPrefill, 2), prefill(b.LongPrefill, 2))
+}
+
+func (b *Bench) decode(ctx context.Context) error {
+	return b.speed(ctx, speedTest{name: fmt.Sprint("decode ", b.Decode), decode: b.Decode},
+		speedTest{name: fmt.Sprint("decode ", b.Decode, " after ", b.Prefill), depth: b.Prefill, decode: b.Decode})
+}
+
+func (b *Bench) speed(ctx context.Context, tests ...speedTest) error {
+	results.PrintHeader(fmt.Sprintf("Tokens a second, medians of %d runs in turn with llama-bench:", b.Repeats),
 		"Model", "Test", "deg", "llama.cpp", "Ratio")
 	for _, name := range b.Shapes {
-		all, err := measured(b.saved, fmt.Sprint("speed ", name, " ", b.Prefill, b.Decode, b.Repeats),
+		all, err := results.Measured(b.Saved, fmt.Sprint("speed ", name, " ", tests, b.Repeats),
 			func() ([]rates, error) { return b.measureSpeed(ctx, name, tests) })
 		if err != nil {
 			return err
 		}
 		for i, r := range all {
 			deg, peer := versus.Median(r.Deg), versus.Median(r.Peer)
-			fmt.Printf("| %s | %s | %.1f | %.1f | %.2f |\n", name, tests[i].name, deg, peer, deg/peer)
+			if fmt.Printf("| %s | %s | %.1f | %.1f | %.2f |\n", name, tests[i].name, deg, peer, deg/peer); tests[i].target > 0 {
+				b.aim(name+": "+tests[i].name+", over llama.cpp", tests[i].target, deg/peer)
+			}
 		}
 	}
 	return nil
 }
 
-func (b *bench) measureSpeed(ctx context.Context, name string, tests []speedTest) ([]rates, error) {
+func (b *Bench) measureSpeed(ctx context.Context, name string, tests []speedTest) ([]rates, error) {
 	m, err := b.open(name)
 	if err != nil {
 		return nil, err
@@ -57,10 +70,7 @@ func (b *bench) measureSpeed(ctx context.Context, name string, tests []speedTest
 	}
 	defer runner.Close()
 	blank := blankSequence(m, runner, capacity.Rows)
-	tokens := make([]int32, b.Prefill)
-	for i := range tokens {
-		tokens[i] = rand.Int32N(int32(m.tokenizer.Size()))
-	}
+	tokens := m.randomTokens(max(b.Prefill, b.ShortPrefill, b.LongPrefill))
 	if _, err := tests[0].onDeg(blank, tokens); err != nil { // llama-bench warms up too
 		return nil, err
 	}
@@ -87,10 +97,15 @@ func (t speedTest) onDeg(s sequence, tokens []int32) (float64, error) {
 	return float64(t.prefill+t.decode) / time.Since(start).Seconds(), errors.Join(depthErr, prefillErr, decodeErr)
 }
 
-func (b *bench) llamaBench(ctx context.Context, name string, t speedTest) (float64, error) {
-	output, err := outputOf(exec.CommandContext(ctx, b.llamaCpp("build/bin/llama-bench"), "--model", b.gguf(name),
+func (b *Bench) llamaBench(ctx context.Context, name string, t speedTest) (float64, error) {
+	command := exec.CommandContext(ctx, b.llamaCpp("build/bin/llama-bench"), "--model", b.gguf(name),
 		"--threads", strconv.Itoa(b.Threads), "--repetitions", "1", "--output", "jsonl",
-		"--n-depth", strconv.Itoa(t.depth), "--n-prompt", strconv.Itoa(t.prefill), "--n-gen", strconv.Itoa(t.decode)))
+		"--n-depth", strconv.Itoa(t.depth), "--n-prompt", strconv.Itoa(t.prefill), "--n-gen", strconv.Itoa(t.decode))
+	// Its warm-up is the whole prompt again, and what that saves is under a hundredth of a long one's time.
+	if t.prefill >= 4096 {
+		command.Args = append(command.Args, "--no-warmup")
+	}
+	output, err := process.Output(command)
 	if err != nil {
 		return 0, err
 	}
@@ -99,13 +114,4 @@ func (b *bench) llamaBench(ctx context.Context, name string, t speedTest) (float
 	}
 	err = json.Unmarshal(output, &result)
 	return result.Rate, err
-}
-
-// outputOf runs a command, and puts what it complained of into the error.
-func outputOf(command *exec.Cmd) ([]byte, error) {
-	output, err := command.Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return nil, fmt.Errorf("%s: %w\n%s", command.Path, err, exit.Stderr)
-	}
-	return output, err
 }

@@ -1,4 +1,4 @@
-package main
+package llamacpp
 
 import (
 	"context"
@@ -14,6 +14,8 @@ import (
 	"strconv"
 	"strings"
 
+	"deg/bench/process"
+	"deg/bench/results"
 	"deg/kernels"
 	"deg/kernels/conformance"
 	"deg/kernels/reference"
@@ -24,24 +26,24 @@ var logitsSource string
 
 // divergence compares both systems' next-token distributions with those of deg's float32 reference, which the
 // parity tests hold to transformers.
-func (b *bench) divergence(ctx context.Context) error {
-	kl, err := measured(b.saved, fmt.Sprint("kl ", b.Model, " ", b.KLSource, " ", b.KLTokens),
+func (b *Bench) divergence(ctx context.Context) error {
+	kl, err := results.Measured(b.Saved, fmt.Sprint("kl ", b.Checkpoint, " ", b.KLSource, " ", b.KLTokens),
 		func() ([2]float64, error) { return b.measureDivergence(ctx) })
 	if err != nil {
 		return err
 	}
-	printHeader(fmt.Sprintf("Mean next-token KL divergence from float32, in nats, over %d tokens of %s's texts:", b.KLTokens, b.KLSource),
+	results.PrintHeader(fmt.Sprintf("Mean next-token KL divergence from float32, in nats, over %d tokens of %s's texts:", b.KLTokens, b.KLSource),
 		"Model", "deg int8", "llama.cpp Q8_0", "Ratio")
-	fmt.Printf("| %s | %.5f | %.5f | %.2f |\n", b.Model, kl[0], kl[1], kl[0]/kl[1])
+	fmt.Printf("| %s | %.5f | %.5f | %.2f |\n", b.Checkpoint, kl[0], kl[1], kl[0]/kl[1])
 	return nil
 }
 
-func (b *bench) measureDivergence(ctx context.Context) (kl [2]float64, err error) {
+func (b *Bench) measureDivergence(ctx context.Context) (kl [2]float64, err error) {
 	all, err := b.firstRecords(b.KLSource, b.KLTokens)
 	if err != nil {
 		return kl, err
 	}
-	m, err := b.open(b.Model)
+	m, err := b.open(b.Checkpoint)
 	if err != nil {
 		return kl, err
 	}
@@ -87,7 +89,7 @@ func (m *openModel) logits(device kernels.Device, tokens []int32) (rows [][]floa
 	return rows, err
 }
 
-func (b *bench) peerLogits(ctx context.Context, tokens []int32) ([][]float32, error) {
+func (b *Bench) peerLogits(ctx context.Context, tokens []int32) ([][]float32, error) {
 	dir, err := os.MkdirTemp("", "deg-bench")
 	if err != nil {
 		return nil, err
@@ -97,14 +99,14 @@ func (b *bench) peerLogits(ctx context.Context, tokens []int32) ([][]float32, er
 	compile := exec.CommandContext(ctx, "cc", "-x", "c", "-", "-o", program, "-I", b.llamaCpp("include"),
 		"-I", b.llamaCpp("ggml/include"), "-L", libraries, "-Wl,-rpath,"+libraries, "-lllama")
 	compile.Stdin = strings.NewReader(logitsSource)
-	if _, err := outputOf(compile); err != nil {
+	if _, err := process.Output(compile); err != nil {
 		return nil, err
 	}
-	arguments := []string{b.gguf(b.Model), strconv.Itoa(b.Threads)}
+	arguments := []string{b.gguf(b.Checkpoint), strconv.Itoa(b.Threads)}
 	for _, token := range tokens {
 		arguments = append(arguments, strconv.Itoa(int(token)))
 	}
-	output, err := outputOf(exec.CommandContext(ctx, program, arguments...))
+	output, err := process.Output(exec.CommandContext(ctx, program, arguments...))
 	if err != nil {
 		return nil, err
 	}

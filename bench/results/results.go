@@ -1,4 +1,7 @@
-package main
+// Package results keeps benchmarks' finished measurements, and prints their tables and verdicts.
+//
+// It imports nothing else of deg's.
+package results
 
 import (
 	"encoding/json"
@@ -9,15 +12,16 @@ import (
 	"strings"
 )
 
-// results holds finished measurements, so that a long run can be continued.
-type results struct {
+// File holds finished measurements, so that a long run can be continued.
+type File struct {
 	path     string
 	Machine  string
 	Finished map[string]json.RawMessage
 }
 
-func openResults(path, machine string) (*results, error) {
-	r := &results{path: path, Machine: machine, Finished: map[string]json.RawMessage{}}
+// Open reads a file if it exists. With an empty path nothing is kept.
+func Open(path, machine string) (*File, error) {
+	r := &File{path: path, Machine: machine, Finished: map[string]json.RawMessage{}}
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return r, nil
@@ -31,8 +35,8 @@ func openResults(path, machine string) (*results, error) {
 	return r, nil
 }
 
-// measured gives the result saved under a key, which names every setting that it depends on, or measures it.
-func measured[T any](r *results, key string, measure func() (T, error)) (result T, err error) {
+// Measured gives the result saved under a key, which names every setting that it depends on, or measures it.
+func Measured[T any](r *File, key string, measure func() (T, error)) (result T, err error) {
 	if saved, found := r.Finished[key]; found {
 		fmt.Fprintln(os.Stderr, "saved earlier:", key)
 		err = json.Unmarshal(saved, &result)
@@ -51,6 +55,15 @@ func measured[T any](r *results, key string, measure func() (T, error)) (result 
 	return result, os.Rename(r.path+".new", r.path)
 }
 
-func printHeader(caption string, columns ...string) {
+// PrintHeader begins a Markdown table.
+func PrintHeader(caption string, columns ...string) {
 	fmt.Printf("\n%s\n\n| %s |\n|%s\n", caption, strings.Join(columns, " | "), strings.Repeat("---|", len(columns)))
+}
+
+// Verdict says whether a target was met.
+func Verdict(met bool) string {
+	if met {
+		return "met"
+	}
+	return "MISSED"
 }

@@ -1,4 +1,4 @@
-package main
+package llamacpp
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"deg/bench/process"
+	"deg/bench/results"
 	"deg/bench/versus"
 	"deg/engine/records"
 )
@@ -22,12 +23,12 @@ func ticket(text string) records.Record {
 // footprints has each run of one system.
 type footprints struct{ Seconds, Megabytes []float64 }
 
-func (b *bench) footprint(ctx context.Context) error {
-	printHeader(fmt.Sprintf("From starting the server to its answer to a short request, with the weights in the page cache, "+
+func (b *Bench) footprint(ctx context.Context) error {
+	results.PrintHeader(fmt.Sprintf("From starting the server to its answer to a short request, with the weights in the page cache, "+
 		"and peak resident memory once it has also answered one of %d tokens. Medians of %d runs:", b.Prefill, b.Repeats),
 		"Model", "deg s", "llama.cpp s", "deg MB", "llama.cpp MB")
 	for _, name := range b.Shapes {
-		both, err := measured(b.saved, fmt.Sprint("footprint ", name, " ", b.Prefill, b.Repeats),
+		both, err := results.Measured(b.Saved, fmt.Sprint("footprint ", name, " ", b.Prefill, b.Repeats),
 			func() ([2]footprints, error) { return b.measureFootprint(ctx, name) })
 		if err != nil {
 			return err
@@ -38,7 +39,7 @@ func (b *bench) footprint(ctx context.Context) error {
 	return nil
 }
 
-func (b *bench) measureFootprint(ctx context.Context, name string) (both [2]footprints, err error) {
+func (b *Bench) measureFootprint(ctx context.Context, name string) (both [2]footprints, err error) {
 	m, err := b.open(name)
 	if err != nil {
 		return both, err
@@ -50,9 +51,9 @@ func (b *bench) measureFootprint(ctx context.Context, name string) (both [2]foot
 	}
 	long = long[:offsets[b.Prefill-1].End]
 
-	starters := [2]func() (*server, error){
-		func() (*server, error) { return b.startDeg(ctx, name, "cpu") },
-		func() (*server, error) { return b.startPeer(ctx, name, 2*b.Prefill+b.MaxTokens+256) },
+	starters := [2]func() (*Server, error){
+		func() (*Server, error) { return b.StartDeg(ctx, name, "cpu") },
+		func() (*Server, error) { return b.StartPeer(ctx, name, 1, 2*b.Prefill+b.MaxTokens+256) },
 	}
 	for range b.Repeats {
 		for i, start := range starters {
@@ -64,7 +65,7 @@ func (b *bench) measureFootprint(ctx context.Context, name string) (both [2]foot
 	return both, nil
 }
 
-func (f *footprints) add(ctx context.Context, start func() (*server, error), long string) error {
+func (f *footprints) add(ctx context.Context, start func() (*Server, error), long string) error {
 	began := time.Now()
 	s, err := start()
 	if err != nil {

@@ -1,6 +1,7 @@
-package main
+package llamacpp
 
 import (
+	"math/rand/v2"
 	"slices"
 
 	"deg/engine/model"
@@ -16,7 +17,7 @@ type openModel struct {
 	program    *kernels.Program
 }
 
-func (b *bench) open(name string) (m *openModel, err error) {
+func (b *Bench) open(name string) (m *openModel, err error) {
 	m = &openModel{}
 	if m.checkpoint, err = weights.Open(b.folder(name)); err != nil {
 		return nil, err
@@ -35,6 +36,14 @@ func (b *bench) open(name string) (m *openModel, err error) {
 func (m *openModel) close() {
 	m.tokenizer.Close()
 	m.checkpoint.Close()
+}
+
+func (m *openModel) randomTokens(count int) []int32 {
+	tokens := make([]int32, count)
+	for i := range tokens {
+		tokens[i] = rand.Int32N(int32(m.tokenizer.Size()))
+	}
+	return tokens
 }
 
 // sequence takes one path through a runner, in the passes that reading a context and then generating would make.

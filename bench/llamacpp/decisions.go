@@ -1,4 +1,4 @@
-package main
+package llamacpp
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"deg/bench/results"
 	"deg/bench/target"
 )
 
@@ -53,26 +54,26 @@ func probabilitiesByField(reply target.Reply) map[string]map[string]float64 {
 	return fields
 }
 
-func (b *bench) decisions(ctx context.Context) error {
-	exact, err := b.startDeg(ctx, b.Model, "reference")
+func (b *Bench) decisions(ctx context.Context) error {
+	exact, err := b.StartDeg(ctx, b.Checkpoint, "reference")
 	if err != nil {
 		return err
 	}
 	defer exact.Stop()
-	rounded, err := b.startDeg(ctx, b.Model, "cpu")
+	rounded, err := b.StartDeg(ctx, b.Checkpoint, "cpu")
 	if err != nil {
 		return err
 	}
 	defer rounded.Stop()
 
-	printHeader(fmt.Sprintf("Decisions of %s in int8 against float32, on each source's first %d records:", b.Model, b.DecisionRecords),
+	results.PrintHeader(fmt.Sprintf("Decisions of %s in int8 against float32, on each source's first %d records:", b.Checkpoint, b.DecisionRecords),
 		"Source", "Decisions", fmt.Sprint("With a margin of ", clearMargin, " or more"), "Of those, unchanged")
 	printRow := func(name string, a agreement) {
 		fmt.Printf("| %s | %d | %d | %d (%.1f%%) |\n", name, a.Decisions, a.Clear, a.Unchanged, 100*float64(a.Unchanged)/float64(a.Clear))
 	}
 	var total agreement
 	for _, source := range b.DecisionSources {
-		a, err := measured(b.saved, fmt.Sprint("decisions ", b.Model, " ", source, " ", b.DecisionRecords), func() (a agreement, err error) {
+		a, err := results.Measured(b.Saved, fmt.Sprint("decisions ", b.Checkpoint, " ", source, " ", b.DecisionRecords), func() (a agreement, err error) {
 			all, err := b.firstRecords(source, b.DecisionRecords)
 			for _, record := range all {
 				want, wantErr := exact.Fill(ctx, record)

@@ -1,4 +1,4 @@
-package main
+package llamacpp
 
 import (
 	"bytes"
@@ -13,6 +13,8 @@ import (
 	"runtime"
 	"strconv"
 
+	"deg/bench/process"
+	"deg/bench/results"
 	"deg/engine"
 	"deg/engine/records"
 	"deg/engine/train"
@@ -28,11 +30,11 @@ type training struct {
 	DegSeconds, PeerSeconds     float64
 }
 
-func (b *bench) train(ctx context.Context) error {
+func (b *Bench) train(ctx context.Context) error {
 	if b.TrainData == "" {
 		return errors.New("this part needs --train-data")
 	}
-	t, err := measured(b.saved, fmt.Sprint("train ", b.Model, " ", b.TrainData, " ", b.TrainRecords), func() (training, error) {
+	t, err := results.Measured(b.Saved, fmt.Sprint("train ", b.Checkpoint, " ", b.TrainData, " ", b.TrainRecords), func() (training, error) {
 		t, steps, err := b.trainDeg(ctx, b.device)
 		if err == nil {
 			t.PeerSeconds, err = b.trainPyTorch(ctx, steps)
@@ -42,17 +44,17 @@ func (b *bench) train(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	printHeader(fmt.Sprintf("Training tokens a second, over one epoch of %d records of %s. PyTorch takes steps of the same lengths in "+
+	results.PrintHeader(fmt.Sprintf("Training tokens a second, over one epoch of %d records of %s. PyTorch takes steps of the same lengths in "+
 		"float32, with the adapter but no heads:", b.TrainRecords, filepath.Base(b.TrainData)),
 		"Model", "Context tokens", "Branch tokens", "deg", "PyTorch", "Ratio")
 	tokens := float64(t.ContextTokens + t.BranchTokens)
-	fmt.Printf("| %s | %d | %d | %.0f | %.0f | %.2f |\n", b.Model, t.ContextTokens, t.BranchTokens,
+	fmt.Printf("| %s | %d | %d | %.0f | %.0f | %.2f |\n", b.Checkpoint, t.ContextTokens, t.BranchTokens,
 		tokens/t.DegSeconds, tokens/t.PeerSeconds, t.PeerSeconds/t.DegSeconds)
 	return nil
 }
 
 // trainDeg trains for any schema on records from all over the file, and gives what each step held.
-func (b *bench) trainDeg(ctx context.Context, device kernels.Trainable) (t training, steps [][]lengths, err error) {
+func (b *Bench) trainDeg(ctx context.Context, device kernels.Trainable) (t training, steps [][]lengths, err error) {
 	all, err := records.Read(b.TrainData)
 	if err != nil {
 		return t, nil, err
@@ -66,7 +68,7 @@ func (b *bench) trainDeg(ctx context.Context, device kernels.Trainable) (t train
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(out)) }()
 	watched := &watchedDevice{Trainable: device}
-	config := train.Config{Engine: engine.Config{Model: b.folder(b.Model), Own: watched}, HeldOut: all[len(all)-1:], Out: out, General: true, Epochs: 1}
+	config := train.Config{Engine: engine.Config{Model: b.folder(b.Checkpoint), Own: watched}, HeldOut: all[len(all)-1:], Out: out, General: true, Epochs: 1}
 	for i := range b.TrainRecords {
 		config.Records = append(config.Records, all[i*(len(all)-1)/b.TrainRecords])
 	}
@@ -90,14 +92,14 @@ func (b *bench) trainDeg(ctx context.Context, device kernels.Trainable) (t train
 	return t, watched.steps, err
 }
 
-func (b *bench) trainPyTorch(ctx context.Context, steps [][]lengths) (seconds float64, err error) {
+func (b *Bench) trainPyTorch(ctx context.Context, steps [][]lengths) (seconds float64, err error) {
 	input, err := json.Marshal(steps)
 	if err != nil {
 		return 0, err
 	}
-	command := exec.CommandContext(ctx, filepath.Join(b.Peers, "python/bin/python"), "-c", trainScript, b.folder(b.Model), strconv.Itoa(b.Threads))
+	command := exec.CommandContext(ctx, filepath.Join(b.Peers, "python/bin/python"), "-c", trainScript, b.folder(b.Checkpoint), strconv.Itoa(b.Threads))
 	command.Stdin = bytes.NewReader(input)
-	output, err := outputOf(command)
+	output, err := process.Output(command)
 	if err == nil {
 		err = json.Unmarshal(output, &seconds)
 	}
