@@ -187,16 +187,33 @@ func (c *cursor) year(joined bool) int {
 
 func (c cursor) joined() bool { return !unicode.IsSpace(c.previous()) }
 
+// withinNumber reports whether digits here end an amount or a time. A comma may part a table's cells instead.
+func (c cursor) withinNumber() bool {
+	return unicode.IsDigit(c.peek()) && strings.ContainsRune(".:", c.previous()) && unicode.IsDigit(c.back().previous())
+}
+
 func dayMonthYear(c *cursor) (year, month, day int) {
+	if c.withinNumber() {
+		return noYear, 0, 0
+	}
 	if day = c.day(); day <= 0 {
 		return noYear, 0, 0
 	}
 	c.between("day", "of", "de")
+	named := *c
 	if month = months[c.word()]; month == 0 {
 		return noYear, 0, 0
 	}
 	c.between("of", "de", "del", "in")
-	return c.year(c.joined()), month, day
+	year = c.year(c.joined())
+	// In "room 3 Oct 12, 2028" the month begins a date of its own, whose day is no year.
+	if !named.joined() {
+		own := named
+		if later, _, _ := monthDayYear(&own); 1900 <= later && later < 2100 && own.at >= c.at+len("2028") {
+			return noYear, 0, 0
+		}
+	}
+	return year, month, day
 }
 
 func monthDayYear(c *cursor) (year, month, day int) {
@@ -215,8 +232,8 @@ func monthDayYear(c *cursor) (year, month, day int) {
 }
 
 func yearMonthDay(c *cursor) (year, month, day int) {
-	digits := c.digits()
-	if len(digits) != 4 {
+	inside, digits := c.withinNumber(), c.digits()
+	if inside || len(digits) != 4 {
 		return noYear, 0, 0
 	}
 	c.take("-/. ")
