@@ -27,7 +27,7 @@ import (
 )
 
 type bench struct {
-	Parts   []string `arg:"" optional:"" enum:"frontend,throughput,overload,fairness" default:"frontend,throughput,overload,fairness" help:"What to measure, of ${enum}. The default is all."`
+	Parts   []string `arg:"" optional:"" enum:"frontend,throughput,overload,fairness" help:"What to measure, of ${enum}. The default is all."`
 	Peers   string   `required:"" env:"DEG_PEERS" type:"existingdir" help:"The folder that bench/peers.sh made."`
 	Model   string   `default:"smollm2" help:"A NAME folder and a NAME.gguf in the peers' folder."`
 	Deg     string   `default:"bin/deg" type:"path" help:"The deg binary."`
@@ -65,6 +65,9 @@ func (b *bench) Run(ctx context.Context) error {
 	fmt.Printf("%s, %s on %d threads. The clients share the machine.\n", strings.TrimSpace(cpuid.CPU.BrandName), b.Model, b.Threads)
 	parts := map[string]func(context.Context) error{
 		"frontend": b.frontend, "throughput": b.throughput, "overload": b.overload, "fairness": b.fairness,
+	}
+	if len(b.Parts) == 0 {
+		b.Parts = []string{"frontend", "throughput", "overload", "fairness"}
 	}
 	for _, part := range b.Parts {
 		if err := parts[part](ctx); err != nil {
