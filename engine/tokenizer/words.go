@@ -32,7 +32,7 @@ func wordLength(text string) int {
 // tracking offsets. Each word has one slot, so readers need no lock and memory is bounded.
 type wordCache struct {
 	seed  maphash.Seed
-	slots [1 << 16]atomic.Pointer[word]
+	slots [1 << 14]atomic.Pointer[word]
 }
 
 const longestCachedWord = 48
