@@ -17,7 +17,7 @@ type Config struct {
 	APIKey       string        `group:"Server" name:"api-key" placeholder:"KEY" help:"Require this bearer key. Prefer the variable, since other users can see flags."`
 	AllowNoKey   bool          `group:"Server" help:"Listen beyond loopback with no key."`
 	CORSOrigin   []string      `group:"Server" name:"cors-origin" placeholder:"ORIGIN" help:"Let web pages of these origins call the server: https://app.example.com, or * for all."`
-	CompatModels bool          `group:"Server" default:"true" negatable:"" help:"Take gpt-6-luna, jev-* and clef* to mean the loaded model."`
+	CompatModels bool          `group:"Server" default:"true" negatable:"" help:"Take gpt-6-luna, jev-* and clef* to mean the first model."`
 	PlanCacheMiB uint32        `group:"Server" name:"plan-cache-mib" default:"64" help:"Memory for compiled schemas and questions. 0 keeps none."`
 	DrainDelay   time.Duration `group:"Server" default:"0s" help:"How long after SIGTERM to keep accepting requests, with /health failing."`
 	DrainTimeout time.Duration `group:"Server" default:"30s" help:"How long running requests then have to finish."`

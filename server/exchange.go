@@ -30,8 +30,10 @@ type exchange struct {
 	span    trace.Span // nil unless traced
 
 	bodyRead bool
-	// ran is when the engine got the request. usage sums its texts' tokens, and has the longest of their times.
+	// ran is when the engine got the request, for the model with this id. usage sums its texts' tokens, and has the
+	// longest of their times.
 	ran   time.Time
+	model string
 	usage engine.Usage
 }
 
@@ -150,7 +152,8 @@ func (s *Server) logExchange(x *exchange, code string, took time.Duration) {
 		record.AddAttrs(slog.String("code", code))
 	}
 	if !x.ran.IsZero() {
-		record.AddAttrs(slog.Int("prompt_tokens", x.usage.PromptTokens), slog.Int("generated_tokens", x.usage.GeneratedTokens))
+		record.AddAttrs(slog.String("model", x.model),
+			slog.Int("prompt_tokens", x.usage.PromptTokens), slog.Int("generated_tokens", x.usage.GeneratedTokens))
 	}
 	if x.span != nil {
 		record.AddAttrs(slog.String("trace_id", x.span.SpanContext().TraceID().String()))

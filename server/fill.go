@@ -23,6 +23,8 @@ type request struct {
 	work int
 }
 
+func (r request) modelID() string { return r.info.Models[r.call.Model].ID }
+
 func (s *Server) serveFill(x *exchange) (any, *dialect.Fault) {
 	return s.withRequest(x, func(ctx context.Context, r request) (any, *dialect.Fault) {
 		done, fault := s.queue.admit(r.work)
@@ -40,7 +42,7 @@ func (s *Server) serveFill(x *exchange) (any, *dialect.Fault) {
 
 func (s *Server) servePlan(x *exchange) (any, *dialect.Fault) {
 	return s.withRequest(x, func(_ context.Context, r request) (any, *dialect.Fault) {
-		return r.call.Describe(r.info.Model, r.jobs[0].Cost), nil
+		return r.call.Describe(r.modelID(), r.jobs[0].Cost), nil
 	})
 }
 
@@ -77,7 +79,7 @@ func (s *Server) withRequest(x *exchange, then func(context.Context, request) (a
 // jobs that come with it.
 func (m *model) prepare(ctx context.Context, call *dialect.Call) (jobs []*engine.Job, work int, err error) {
 	for _, text := range call.Texts {
-		job, err := m.Prepare(engine.Request{Text: text, Plan: call.Plan, Options: call.Options})
+		job, err := m.Prepare(engine.Request{Text: text, Plan: call.Plan, Options: call.Options, Model: call.Model})
 		if err = errors.Join(err, ctx.Err()); err != nil {
 			return jobs, 0, err
 		}
@@ -102,7 +104,7 @@ func (s *Server) blame(ctx context.Context, x *exchange, call *dialect.Call, tex
 }
 
 func (s *Server) runAll(ctx context.Context, x *exchange, r request) (results []dialect.Result, fault *dialect.Fault) {
-	x.ran, results = time.Now(), make([]dialect.Result, len(r.jobs))
+	x.ran, x.model, results = time.Now(), r.modelID(), make([]dialect.Result, len(r.jobs))
 	if len(r.jobs) == 1 {
 		s.lastSingle.Store(int64(x.ran.Sub(s.started)))
 		results[0], fault = s.run(ctx, x, r, 0)
@@ -115,7 +117,7 @@ func (s *Server) runAll(ctx context.Context, x *exchange, r request) (results []
 			sum.PromptTokens, sum.GeneratedTokens = sum.PromptTokens+u.PromptTokens, sum.GeneratedTokens+u.GeneratedTokens
 			sum.CachedTokens += u.CachedTokens
 			sum.Compute, sum.Queued = max(sum.Compute, u.Compute), max(sum.Queued, u.Queued)
-			s.metrics.observeText(u)
+			s.metrics.observeText(x.model, u)
 		}
 	}
 	return results, fault

@@ -122,7 +122,7 @@ func launch(t testing.TB, load Loader, flags ...string) *running {
 	r.Server = must(Listen(configure(flags...), slog.New(slog.NewJSONHandler(r.logged, &slog.HandlerOptions{Level: slog.LevelDebug}))))
 	ctx, stop := context.WithCancel(context.Background())
 	ended := make(chan error, 1)
-	go func() { ended <- r.Serve(ctx, "tiny", load) }()
+	go func() { ended <- r.Serve(ctx, []string{"tiny"}, load) }()
 	r.stop, r.stopped = stop, sync.OnceValue(func() error { return <-ended })
 	t.Cleanup(func() {
 		http.DefaultClient.CloseIdleConnections()

@@ -19,7 +19,7 @@ import (
 type metrics struct {
 	handler fasthttp.RequestHandler
 
-	requests, refusals                           *prometheus.CounterVec
+	requests, refusals, texts                    *prometheus.CounterVec
 	durations                                    *prometheus.HistogramVec
 	cancellations, prompt, cached, generated     prometheus.Counter
 	queued, compute, passRows, passTrees, passes prometheus.Histogram
@@ -43,6 +43,7 @@ func newMetrics(s *Server) *metrics {
 		handler:       fasthttpadaptor.NewFastHTTPHandler(promhttp.HandlerFor(registry, promhttp.HandlerOpts{})),
 		requests:      with.NewCounterVec(counter("requests_total", "Requests that have ended."), []string{"route", "status"}),
 		refusals:      with.NewCounterVec(counter("refusals_total", "Requests that got an error."), []string{"code"}),
+		texts:         with.NewCounterVec(counter("texts_total", "Texts that each model has answered."), []string{"model"}),
 		durations:     with.NewHistogramVec(seconds("request_seconds", "Time from headers to reply, of answered fills."), []string{"route"}),
 		cancellations: with.NewCounter(counter("cancellations_total", "Requests dropped because their client left.")),
 		prompt:        with.NewCounter(counter("prompt_tokens_total", "Tokens read, cached or not.")),
@@ -93,7 +94,8 @@ func (m *metrics) observe(x *exchange, fault *dialect.Fault, took time.Duration)
 	}
 }
 
-func (m *metrics) observeText(u engine.Usage) {
+func (m *metrics) observeText(model string, u engine.Usage) {
+	m.texts.WithLabelValues(model).Inc()
 	m.prompt.Add(float64(u.PromptTokens))
 	m.cached.Add(float64(u.CachedTokens))
 	m.generated.Add(float64(u.GeneratedTokens))

@@ -3,7 +3,6 @@ package server
 import (
 	"cmp"
 	"embed"
-	"slices"
 	"strings"
 	"time"
 
@@ -13,9 +12,6 @@ import (
 	"deg/schema"
 	"deg/server/dialect"
 )
-
-// latestName is the name that always means the loaded model.
-const latestName = "deg-latest"
 
 type route struct {
 	// label stands for the path in logs, metrics and traces.
@@ -125,10 +121,13 @@ type openAIModel struct {
 	Object  string `json:"object"`
 	Created int64  `json:"created"`
 	Owner   string `json:"owned_by"`
+
+	Tuned      bool `json:"tuned"`
+	Calibrated bool `json:"calibrated"`
 }
 
-func (s *Server) openAIModel(id string) openAIModel {
-	return openAIModel{id, "model", s.started.Unix(), "deg"}
+func (s *Server) openAIModel(id string, m engine.Model) openAIModel {
+	return openAIModel{id, "model", s.started.Unix(), "deg", m.Tuned, m.Calibrated}
 }
 
 // serveModels writes one body for both: OpenAI's clients read data, and TypeSafe's read models.
@@ -147,9 +146,14 @@ func (s *Server) serveModels(*exchange) (any, *dialect.Fault) {
 		Data   []openAIModel   `json:"data"`
 		Models []typeSafeModel `json:"models"`
 	}{Object: "list"}
-	for _, name := range slices.Compact([]string{latestName, m.info.Model}) {
-		list.Data = append(list.Data, s.openAIModel(name))
-		list.Models = append(list.Models, typeSafeModel{name, m.info.Model, s.started.UTC().Format(time.DateOnly)})
+	add := func(name string, model engine.Model) {
+		list.Data = append(list.Data, s.openAIModel(name, model))
+		list.Models = append(list.Models, typeSafeModel{name, model.ID, s.started.UTC().Format(time.DateOnly)})
+	}
+	latest, _ := m.translator.Models.Find(dialect.LatestName)
+	add(dialect.LatestName, m.info.Models[latest])
+	for _, model := range m.info.Models {
+		add(model.ID, model)
 	}
 	return list, nil
 }
@@ -159,10 +163,11 @@ func (s *Server) serveModel(x *exchange) (any, *dialect.Fault) {
 	if fault != nil {
 		return nil, fault
 	}
-	if !m.translator.Serves(strings.TrimPrefix(string(x.Path()), modelPrefix)) {
+	index, found := m.translator.Models.Find(strings.TrimPrefix(string(x.Path()), modelPrefix))
+	if !found {
 		return nil, dialect.Refusal(dialect.UnknownModel, "this model is not served here; GET /v1/models lists those that are")
 	}
-	return s.openAIModel(m.info.Model), nil
+	return s.openAIModel(m.info.Models[index].ID, m.info.Models[index]), nil
 }
 
 func (s *Server) serveLimits(*exchange) (any, *dialect.Fault) {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -89,9 +88,9 @@ func Listen(config Config, log *slog.Logger) (*Server, error) {
 // URL is where the server listens.
 func (s *Server) URL() string { return "http://" + s.listener.Addr().String() }
 
-// Serve answers probes at once and requests when the model is warm. Once ctx ends, it drains and returns. name is
-// what the model was asked for by.
-func (s *Server) Serve(ctx context.Context, name string, load Loader) error {
+// Serve answers probes at once and requests when the model is warm. Once ctx ends, it drains and returns. names has
+// what each of the engine's models was asked for by.
+func (s *Server) Serve(ctx context.Context, names []string, load Loader) error {
 	defer s.listener.Close()
 	stopTraces, err := s.startTraces(ctx)
 	if err != nil {
@@ -112,7 +111,7 @@ func (s *Server) Serve(ctx context.Context, name string, load Loader) error {
 	go func() { failed <- http.Serve(s.listener) }()
 	s.log.Info("listening", "url", s.URL(), "key_required", s.config.APIKey != "")
 
-	if err = s.load(ctx, name, load); ctx.Err() != nil {
+	if err = s.load(ctx, names, load); ctx.Err() != nil {
 		err = nil
 	} else if err == nil {
 		select {
@@ -128,21 +127,30 @@ type silent struct{}
 
 func (silent) Printf(string, ...any) {}
 
-func (s *Server) load(ctx context.Context, name string, load Loader) error {
+func (s *Server) load(ctx context.Context, names []string, load Loader) error {
 	e, err := load(ctx, s.metrics.observePass)
 	if err != nil {
 		return err
 	}
 	m := &model{Engine: e, info: e.Info()}
-	unversioned, _, _ := strings.Cut(m.info.Model, "@")
+	models, err := dialect.NewModels(m.info.Models, names, s.config.CompatModels)
+	if err != nil {
+		return err
+	}
 	m.translator = &dialect.Translator{
 		Limits: dialect.Limits{
 			Schema: s.config.schemaLimits(), BatchItems: int(s.config.MaxBatchItems), GeneratedTokens: m.info.Limits.GeneratedTokens,
 		},
-		Plans: dialect.NewPlans(0), Names: slices.Compact([]string{latestName, m.info.Model, unversioned, name}), Compat: s.config.CompatModels,
+		Plans: dialect.NewPlans(0), Models: models,
 	}
-	if err := m.warm(ctx); err != nil {
-		return fmt.Errorf("the model failed its first request: %w", err)
+	for i, loaded := range m.info.Models {
+		if err := m.warm(ctx, i); err != nil {
+			return fmt.Errorf("the model %s failed its first request: %w", loaded.ID, err)
+		}
+		s.metrics.texts.WithLabelValues(loaded.ID)
+		if i > 0 {
+			s.log.Info("also serving", "model", loaded.ID, "tuned", loaded.Tuned, "calibrated", loaded.Calibrated)
+		}
 	}
 	m.translator.Plans = s.plans
 
@@ -150,7 +158,7 @@ func (s *Server) load(ctx context.Context, name string, load Loader) error {
 	const queuedPasses = 192
 	s.queue.setBound(cmp.Or(int(s.config.MaxQueuedWork), queuedPasses*m.passTokens()))
 	s.model.Store(m)
-	s.log.Info("ready", "url", s.URL(), "model", m.info.Model, "tuned", m.info.Tuned, "calibrated", false,
+	s.log.Info("ready", "url", s.URL(), "model", m.info.Model, "tuned", m.info.Tuned, "calibrated", m.info.Models[0].Calibrated,
 		"format", m.info.Format, "devices", m.info.Devices, "seconds", time.Since(s.started).Round(time.Millisecond).Seconds())
 	return nil
 }
@@ -160,13 +168,14 @@ func (m *model) passTokens() int { return m.info.PassTokens * len(m.info.Devices
 
 // warm takes each readout once, so that no caller pays for what is made at first use. It is skipped where the
 // limits are too tight for it.
-func (m *model) warm(ctx context.Context) error {
+func (m *model) warm(ctx context.Context, index int) error {
 	call, fault := m.translator.Read(dialect.SystemOne, []byte(`{"state": "Hello Ada", "questions": {
 		"a": {"type": "noul", "instructions": "Kind?"}, "b": {"type": "extract", "instructions": "Who?"},
 		"c": {"type": "generate", "instructions": "Reply.", "max_tokens": 1}}}`))
 	if fault != nil {
 		return nil
 	}
+	call.Model = index
 	jobs, _, err := m.prepare(ctx, call)
 	if err == nil {
 		_, err = m.Run(ctx, jobs[0])

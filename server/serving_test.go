@@ -167,7 +167,7 @@ func TestHealthFollowsTheModel(t *testing.T) {
 
 func TestAFailedLoadEndsTheServer(t *testing.T) {
 	s, cause := must(Listen(configure(), slog.New(slog.DiscardHandler))), errors.New("no such device")
-	if err := s.Serve(t.Context(), "", func(context.Context, func(engine.PassStats)) (Engine, error) { return nil, cause }); !errors.Is(err, cause) {
+	if err := s.Serve(t.Context(), nil, func(context.Context, func(engine.PassStats)) (Engine, error) { return nil, cause }); !errors.Is(err, cause) {
 		t.Errorf("got %v", err)
 	}
 }

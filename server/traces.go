@@ -96,7 +96,7 @@ func (s *Server) endSpan(x *exchange, code string) {
 	_, prepare := s.tracer.Start(parent, "prepare", trace.WithTimestamp(x.started))
 	prepare.End(trace.WithTimestamp(x.ran))
 	_, run := s.tracer.Start(parent, "run", trace.WithTimestamp(x.ran), trace.WithAttributes(
-		attribute.String("gen_ai.response.model", s.model.Load().info.Model),
+		attribute.String("gen_ai.response.model", x.model),
 		attribute.Int("gen_ai.usage.input_tokens", x.usage.PromptTokens),
 		attribute.Int("gen_ai.usage.output_tokens", x.usage.GeneratedTokens),
 		attribute.Int("deg.cached_tokens", x.usage.CachedTokens),

@@ -25,7 +25,7 @@ func (c *idleCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.Serve(ctx, c.Model, func(ctx context.Context, observe func(engine.PassStats)) (server.Engine, error) {
+	return s.Serve(ctx, []string{c.Model}, func(ctx context.Context, observe func(engine.PassStats)) (server.Engine, error) {
 		if c.What == "engine" {
 			return idleEngine{}, nil
 		}
@@ -67,7 +67,10 @@ type idleEngine struct{}
 func (idleEngine) Err() error { return nil }
 
 func (idleEngine) Info() engine.Info {
-	return engine.Info{Model: "idle", Devices: []string{"idle"}, PassTokens: 8192, Limits: engine.Limits{GeneratedTokens: 1, Work: 1 << 20}}
+	return engine.Info{
+		Model: "idle", Models: []engine.Model{{Name: "idle", ID: "idle"}}, Devices: []string{"idle"},
+		PassTokens: 8192, Limits: engine.Limits{GeneratedTokens: 1, Work: 1 << 20},
+	}
 }
 
 func (idleEngine) Prepare(r engine.Request) (*engine.Job, error) {

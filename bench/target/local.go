@@ -22,8 +22,9 @@ type Local struct {
 // InProcess serves an engine, which the caller closes.
 func InProcess(e *engine.Engine) *Local {
 	const planBytes = 64 << 20
+	models, _ := dialect.NewModels(e.Info().Models[:1], nil, false) // one model clashes with none
 	return &Local{e, &dialect.Translator{
-		Limits: dialect.Limits{GeneratedTokens: e.Info().Limits.GeneratedTokens}, Plans: dialect.NewPlans(planBytes), Names: []string{e.Info().Model},
+		Limits: dialect.Limits{GeneratedTokens: e.Info().Limits.GeneratedTokens}, Plans: dialect.NewPlans(planBytes), Models: models,
 	}}
 }
 

@@ -19,7 +19,7 @@ const predicate = "predicate"
 func readDecisions(t *Translator, root node) *Call {
 	body := root.object()
 	body.only("model", "input", "questions", "options", "safety_identifier", "prompt_cache_key", "prompt_cache_options")
-	t.checkModel(body.get("model"))
+	model := t.Models.read(body.get("model"))
 	checkHints(&body)
 	source := body.get("questions")
 	call := questionCall(t.Plans.get("decisions", source, func() *compiled {
@@ -31,6 +31,7 @@ func readDecisions(t *Translator, root node) *Call {
 		}
 		return t.compileQuestions(source, list)
 	}), body.get("options"))
+	call.Model = model
 	input := readInput(body.get("input"))
 	call.add(input.node)
 	call.Answer = func(results []Result) (any, *Fault) { return call.decisionsReply(results[0], input) }

@@ -1,10 +1,6 @@
 package dialect
 
 import (
-	"path"
-	"slices"
-	"strings"
-
 	"github.com/bytedance/sonic"
 
 	"deg/engine"
@@ -23,6 +19,8 @@ type Call struct {
 	Texts   []*schema.Text
 	Plan    *schema.Plan
 	Options schema.Options
+	// Model is an index into the engine's models.
+	Model int
 	// Answer gives the reply to the texts' results.
 	Answer func([]Result) (any, *Fault)
 
@@ -45,13 +43,11 @@ type Limits struct {
 	BatchItems, GeneratedTokens int
 }
 
-// Translator reads requests to one model. It is safe for concurrent use.
+// Translator reads requests to one engine. It is safe for concurrent use.
 type Translator struct {
 	Limits Limits
 	Plans  *Plans
-	// Names are the model's own. With Compat, the hosted services' names mean it too.
-	Names  []string
-	Compat bool
+	Models Models
 }
 
 // Read translates a request's body. The call may refer to body, but its plan and texts do not.
@@ -62,21 +58,6 @@ func (t *Translator) Read(d *Dialect, body []byte) (*Call, *Fault) {
 	}
 	call := d.read(t, root)
 	return call, root.fault()
-}
-
-// Serves reports whether a name means the loaded model.
-func (t *Translator) Serves(name string) bool {
-	if slices.Contains(t.Names, name) {
-		return true
-	}
-	name = path.Base(name) // routers put the maker in front
-	return t.Compat && (name == "gpt-6-luna" || strings.HasPrefix(name, "jev-") || strings.HasPrefix(name, "clef"))
-}
-
-func (t *Translator) checkModel(n node) {
-	if name := n.optionalText(); name != "" && !t.Serves(name) {
-		n.fail(UnknownModel, "the model %s is not served here; use %s, or leave it out", brief(name), t.Names[0])
-	}
 }
 
 // add adds a text, which is a string or any JSON to be read as such.

@@ -16,7 +16,7 @@ var (
 )
 
 func (t *Translator) fillCall(body *object) *Call {
-	t.checkModel(body.get("model"))
+	model := t.Models.read(body.get("model"))
 	source := body.get("schema")
 	source.is("a JSON Schema", '{', 't', 'f')
 	c := t.Plans.get("schema", source, func() *compiled {
@@ -24,7 +24,7 @@ func (t *Translator) fillCall(body *object) *Call {
 		source.check(err)
 		return &compiled{plan: plan}
 	})
-	return &Call{Plan: c.plan, Options: readOptions(body.get("options"))}
+	return &Call{Plan: c.plan, Options: readOptions(body.get("options")), Model: model}
 }
 
 func (c *Call) addContext(n node) {

@@ -55,7 +55,7 @@ func readSystemOneBatch(t *Translator, root node) *Call {
 
 // systemOneCall reads all but the state. Unknown fields are ignored, as the other servers' clients need.
 func (t *Translator) systemOneCall(body *object) *Call {
-	t.checkModel(body.get("model"))
+	model := t.Models.read(body.get("model"))
 	for _, n := range []node{body.get("images"), body.get("assets")} {
 		if n.given() && (n.kind() != '[' && n.kind() != '{' || len(n.children(0)) > 0) {
 			n.record(NoImages())
@@ -71,6 +71,7 @@ func (t *Translator) systemOneCall(body *object) *Call {
 		}
 		return t.compileQuestions(source, list)
 	}), body.get("options"))
+	call.Model = model
 	if n := body.get("min_confidence"); n.given() && n.ok() {
 		call.readLayaFloors(n)
 	}

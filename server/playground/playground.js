@@ -29,6 +29,7 @@ function parseExactly(text) {
  * @type {() => string} */
 function requestBody() {
   const members = [`"context": ${JSON.stringify(control("text").value)}`];
+  if (!byId("models").hidden) members.unshift(`"model": ${JSON.stringify(control("models").value)}`);
   for (const name of ["schema", "options"]) {
     const source = control(name).value.trim();
     if (name === "options" && source === "") continue;
@@ -226,6 +227,19 @@ function layOut({ properties, required }) {
   return `{\n  "type": "object",\n  "properties": {\n${lines.join(",\n")}\n  },\n  "required": [${names.join(",")}\n  ]\n}`;
 }
 
+/** A server that needs a key lists its models only once it has one. */
+async function listModels() {
+  const response = await call("v1/models");
+  if (!response.ok) return;
+  /** @type {{id: string}[]} */
+  const [, ...models] = (await response.json()).data;
+  const chosen = control("models").value;
+  const names = models.map(({ id }) => id.slice(0, id.lastIndexOf("@")));
+  byId("models").replaceChildren(...names.map((name) => new Option(name, name, false, name === chosen)));
+  byId("models").hidden = models.length < 2;
+  byId("model").textContent ||= models[0].id;
+}
+
 async function start() {
   /** @type {{name: string, text: string, schema: unknown}[]} */
   const examples = await (await fetch("examples.json")).json();
@@ -237,8 +251,7 @@ async function start() {
   byId("examples").append(...examples.map(({ name }, index) => new Option(name, String(index))));
   byId("examples").addEventListener("change", showExample);
   if (control("schema").value === "") showExample();
-  const model = await call("v1/models/deg-latest");
-  if (model.ok) byId("model").textContent = (await model.json()).id;
+  await listModels();
 }
 
 byId("request").addEventListener("submit", (event) => {
@@ -248,5 +261,6 @@ byId("request").addEventListener("submit", (event) => {
 addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) fill();
 });
+byId("key").addEventListener("change", () => listModels().catch((error) => showError(error.message)));
 byId("copy").addEventListener("click", () => copyAsCurl().catch((error) => showError(error.message)));
 start().catch((error) => showError(error.message));

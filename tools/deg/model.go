@@ -8,13 +8,21 @@ import (
 
 // checkpointFlags name a checkpoint.
 type checkpointFlags struct {
-	Model    string `short:"m" default:"${latest}" help:"A Hugging Face name or a folder. The default, ${latest}, is ${latest_repository}."`
+	Model string `short:"m" default:"${latest}" help:"A Hugging Face name or a folder. The default, ${latest}, is ${latest_repository}."`
+	revisionFlag
+}
+
+type revisionFlag struct {
 	Revision string `placeholder:"REV" help:"A branch, tag or commit of a Hugging Face model."`
 }
 
 // modelFlags name a checkpoint and where it runs.
 type modelFlags struct {
 	checkpointFlags
+	deviceFlags
+}
+
+type deviceFlags struct {
 	Device  string `default:"cpu" help:"cpu, cpu:avx2, cpu:avx512, cpu:neon, reference, cuda, or GPUs by number: cuda:1, cuda:0,1."`
 	Threads int    `placeholder:"N" help:"CPU threads. The default follows the container's CPU quota."`
 }
@@ -26,6 +34,10 @@ func (f modelFlags) config() engine.Config {
 // engineFlags are the settings of a command that answers requests.
 type engineFlags struct {
 	modelFlags
+	answerFlags
+}
+
+type answerFlags struct {
 	Format string `placeholder:"NAME" help:"The prompt format: smollm2, qwen3.5, onejev or a file. The default follows the model."`
 
 	MaxContextTokens   uint32 `group:"Limits" default:"${context_tokens}" help:"The longest text."`

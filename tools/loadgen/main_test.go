@@ -32,7 +32,7 @@ func startServer(t *testing.T) string {
 	}
 	ended := make(chan error, 1)
 	go func() {
-		ended <- s.Serve(t.Context(), "tiny", func(ctx context.Context, _ func(engine.PassStats)) (server.Engine, error) {
+		ended <- s.Serve(t.Context(), []string{"tiny"}, func(ctx context.Context, _ func(engine.PassStats)) (server.Engine, error) {
 			return engine.Open(ctx, engine.Config{Model: folder, Threads: 1, Limits: engine.Limits{Work: 1 << 30}})
 		})
 	}()
