@@ -59,6 +59,7 @@ func New(s *Store, features int) *Heads {
 		topic: s.linear("topic", features, width, 1), want: s.linear("want", width, width, 0),
 		optionGates: s.linear("option_gates", width, 1+Spellings+OptionClues, 0), verdict: s.linear("verdict", width, 1, 0.1),
 	}
+	h.absence.weight.Rate *= 4 // one score has to keep up with those of all spans together
 	h.mean, h.Fresh = s.get("mean", 1, features, 0, 0)
 	h.scale, _ = s.get("scale", 1, features, 0, 0)
 	if h.Fresh {

@@ -66,8 +66,8 @@ func (s *Store) Adapter(p *kernels.Program, id int32) []*kernels.LowRank {
 	gradients := make([]*kernels.LowRank, len(p.Ops))
 	for _, site := range model.Sites(p) {
 		outputs, inputs := site.W.Shape()
-		down, _ := s.get(site.Name+".down", kernels.Rank, inputs, 1/math.Sqrt(float64(inputs)), 16/math.Sqrt(float64(inputs)))
-		up, _ := s.get(site.Name+".up", kernels.Rank, outputs, 0, s.typical(site.W)/0.04)
+		down, _ := s.get(site.Name+".down", kernels.Rank, inputs, 1/math.Sqrt(float64(inputs)), 40/math.Sqrt(float64(inputs)))
+		up, _ := s.get(site.Name+".up", kernels.Rank, outputs, 0, s.typical(site.W)/0.016)
 		site.Adapters = append(site.Adapters[:id-1], &kernels.LowRank{Down: down.Values, Up: up.Values})
 		gradients[slices.Index(p.Ops, kernels.Op(site.Project))] = &kernels.LowRank{Down: down.Gradient.Values, Up: up.Gradient.Values}
 	}
@@ -96,8 +96,8 @@ type linear struct {
 // linear starts with outputs that are gain times as large as its inputs. Steps are smaller for more inputs, since
 // theirs add up.
 func (s *Store) linear(name string, inputs, outputs int, gain float64) (l linear) {
-	l.weight, l.fresh = s.get(name+".weight", outputs, inputs, gain/math.Sqrt(float64(inputs)), min(3, 16/math.Sqrt(float64(inputs))))
-	l.bias, _ = s.get(name+".bias", 1, outputs, 0, 4)
+	l.weight, l.fresh = s.get(name+".weight", outputs, inputs, gain/math.Sqrt(float64(inputs)), min(1.5, 8/math.Sqrt(float64(inputs))))
+	l.bias, _ = s.get(name+".bias", 1, outputs, 0, 3)
 	return l
 }
 

@@ -108,7 +108,7 @@ func (c *course) learn(ctx context.Context, saved *checkpoint) (map[string]weigh
 				return nil, speed, err
 			}
 			_ = bar.Clear()
-			fmt.Fprintf(c.Progress, "step %d of %d: training loss %.3f%s\n", p.step, steps, recent.Loss/float64(max(1, recent.Questions)), held)
+			fmt.Fprintf(c.Progress, "step %d of %d: %s%s\n", p.step, steps, describe("training", recent), held)
 			recent = readout.Marks{}
 		}
 		if ctx.Err() != nil || time.Since(lastSave) > saveEvery {
@@ -149,7 +149,13 @@ func (c *course) check(p *progress) (summary string, err error) {
 	if held.Questions == 0 {
 		return "", nil
 	}
-	return fmt.Sprintf(", held-out loss %.3f, mean probability of the right answer %.3f", held.Loss/float64(held.Questions), right), nil
+	return "; " + describe("held-out", held), nil
+}
+
+// describe gives the mean loss, and the mean probability of the right answer.
+func describe(what string, marks readout.Marks) string {
+	questions := float64(max(1, marks.Questions))
+	return fmt.Sprintf("%s loss %.3f, %.1f%% on the right answer", what, marks.Loss/questions, 100*marks.Right/questions)
 }
 
 // Speed is the tokens that training steps read, in contexts and branches, and the time that they took.
