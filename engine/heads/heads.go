@@ -31,7 +31,8 @@ type Heads struct {
 	features    int
 	mean, scale *Parameter
 	// Fresh says that the heads are new, and need Standardise.
-	Fresh bool
+	Fresh       bool
+	specialised bool
 
 	word, ahead, mix, mixOut, wordHidden         linear
 	branch, anchor, think, thinkOut              linear
@@ -128,13 +129,15 @@ func (b Branches) Part(from, to int) Branches {
 }
 
 // Field is what heads that are specialised have for one field.
-type Field struct{ query, rows *Parameter }
+type Field struct{ query, rows, contextRows *Parameter }
 
 // Field reads or draws the parameters of a field, which has no outcomes if it is copied.
 func (h *Heads) Field(key string, outcomes int) *Field {
 	f := &Field{}
+	h.specialised = true
 	if f.query, _ = h.store.get("fields."+key+".query", 1, width, 0.5, 8); outcomes > 0 {
-		f.rows, _ = h.store.get("fields."+key+".rows", outcomes, 2*h.features+width, 0, 1)
+		f.rows, _ = h.store.get("fields."+key+".rows", outcomes, h.features+width, 0, 0.3)
+		f.contextRows, _ = h.store.get("fields."+key+".context_rows", outcomes, 3*h.features, 0, 0.15)
 	}
 	return f
 }

@@ -3,6 +3,7 @@ package heads
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"deg/kernels/dense"
@@ -32,9 +33,9 @@ func TestGradients(t *testing.T) {
 			p.Add(noise(p.Rows, p.Cols), 0.3/float32(math.Sqrt(float64(p.Cols))))
 		}
 	}
-	branches, listed, pooled := noise(3, features), noise(1, 9), noise(1+options, features)
+	branches, listed, pooled := noise(3, features), noise(1, 9), noise(options, features)
 	wordClues, optionClues := noise(words-1, WordClues), noise(options, OptionClues)
-	weights := []dense.Matrix{noise(words-1, roles), noise(1, 1), noise(options, 1), noise(2, 1)}
+	weights := []dense.Matrix{noise(words-1, roles), noise(1, 1), noise(options, 1), noise(options, 1), noise(2, 1)}
 
 	run := func(tape *Tape) (loss float64, inputs []*Value) {
 		tape.Dropout, tape.Random = 0.2, rand.New(rand.NewPCG(3, 4))
@@ -42,9 +43,9 @@ func TestGradients(t *testing.T) {
 		b, w := h.Branches(tape, inputs[0]), h.Words(tape, tokens)
 		setting, pick := Setting{field, h.Anchor(tape, w, 1, 3)}, func(row, col int) []int { return []int{row, 8 - col} }
 		scores, none := h.Point(tape, b.Part(0, 1), setting, w.Part(1, words), wordClues, tape.Means(inputs[1], words-1, 1, pick))
-		ranks := h.Rank(tape, b.Part(0, 1), setting, h.Topics(tape, pooled.Slice(0, 1)), h.Topics(tape, pooled.Slice(1, 1+options)),
+		ranks := h.Rank(tape, b.Part(0, 1), setting, h.Context(tape, slices.Concat(tokens...)), h.Topics(tape, pooled),
 			optionClues, tape.Means(inputs[1], options, Spellings, pick))
-		for i, result := range []*Value{scores, none, ranks, h.Judge(tape, b.Part(1, 3), setting)} {
+		for i, result := range []*Value{scores, none, ranks[0], ranks[1], h.Judge(tape, b.Part(1, 3), setting)} {
 			loss += float64(dense.Dot(result.Values, weights[i].Values))
 			result.Slope.Copy(weights[i])
 		}

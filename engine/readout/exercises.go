@@ -102,13 +102,14 @@ func (e *decisionExercise) loss(logits []float64, outcomes []int) (loss float64,
 
 func (e *decisionExercise) grade(s *Sitting, branches heads.Branches, listed []*heads.Value, weight float64) Marks {
 	weight *= e.weight
-	ranks, every := e.rank(s.sight, branches.Part(0, 1), listed[0], e.topics), make([]int, len(e.right))
+	opinions, every := e.rank(s.sight, branches.Part(0, 1), listed[0], e.topics), make([]int, len(e.right))
 	for i := range every {
 		every[i] = i
 	}
-	loss, slopes := e.loss(widened(ranks.Values), every)
+	loss, _ := e.loss(averaged(opinions), every)
 	if len(e.judged) > 0 {
 		weight /= 1.5
+		ranks := opinions[0]
 		verdicts := s.heads.Judge(s.tape, branches.Part(1, 1+len(e.judged)), s.setting(e.asking, e.mention))
 		logits := widened(verdicts.Values)
 		for i, outcome := range e.judged {
@@ -117,11 +118,15 @@ func (e *decisionExercise) grade(s *Sitting, branches heads.Branches, listed []*
 		var judgedSlopes []float64
 		loss, judgedSlopes = e.loss(logits, e.judged)
 		for i, outcome := range e.judged {
-			verdicts.Slope.Values[i], slopes[outcome] = float32(weight*judgedSlopes[i]), slopes[outcome]+judgedSlopes[i]
+			verdicts.Slope.Values[i] = float32(weight * judgedSlopes[i])
+			ranks.Slope.Values[outcome] = verdicts.Slope.Values[i]
 		}
 	}
-	for i, slope := range slopes {
-		ranks.Slope.Values[i] = float32(weight * slope)
+	for _, opinion := range opinions {
+		_, slopes := e.loss(widened(opinion.Values), every)
+		for i, slope := range slopes {
+			opinion.Slope.Values[i] += float32(weight * slope)
+		}
 	}
 	return Marks{1, loss, math.Exp(-loss)}
 }

@@ -67,10 +67,20 @@ func (d *judging) clues(j *Job) dense.Matrix {
 	return optionClues(d.field, d.choices, j.viewStems[key], d.view.to-d.view.from)
 }
 
-// rank gives every option's logit from the question's branch and the logits of Listed there.
-func (d *judging) rank(s *sight, question heads.Branches, listed *heads.Value, options heads.Topics) *heads.Value {
+// rank gives each opinion of every option's logit, from the question's branch and the logits of Listed there.
+func (d *judging) rank(s *sight, question heads.Branches, listed *heads.Value, options heads.Topics) []*heads.Value {
 	spelled := s.tape.Means(listed, len(d.choices.Outcomes), heads.Spellings, func(i, way int) []int { return d.choices.Outcomes[i].Spelled[way] })
 	return s.heads.Rank(s.tape, question, s.setting(d.asking, d.mention), s.topic(d.view), options, d.clues(s.Job), spelled)
+}
+
+func averaged(opinions []*heads.Value) []float64 {
+	logits := make([]float64, opinions[0].Rows)
+	for _, opinion := range opinions {
+		for i, logit := range opinion.Values {
+			logits[i] += float64(logit) / float64(len(opinions))
+		}
+	}
+	return logits
 }
 
 // anyToken is listed where only a token's features are wanted, since a read must list something.
@@ -115,7 +125,7 @@ func (t task) askTopics(d *judging) func() heads.Topics {
 				}
 				copy(pooled.Row(i), heads.Pool(tokens, pooled.Cols))
 			}
-			topics = d.Heads.Topics(nil, pooled).Compact()
+			topics = d.Heads.Topics(nil, pooled)
 			d.options.Add(d.choices, topics)
 		}
 		return topics
@@ -154,7 +164,7 @@ func (t task) judgeIn(d *judging) ([]float64, error) {
 		return nil, err
 	}
 	s, apart := t.sightOf(d.Skill, d.view.window), d.field.Mode == schema.Labels
-	logits := widened(d.rank(s, s.branches(asked), heads.Constant(row(asked.Scores)), topics()).Values)
+	logits := averaged(d.rank(s, s.branches(asked), heads.Constant(row(asked.Scores)), topics()))
 	if !apart {
 		shift(logits, -logSumExp(logits))
 	}

@@ -6,7 +6,6 @@ import (
 	"unicode"
 
 	"deg/engine/heads"
-	"deg/kernels/dense"
 	"deg/schema"
 )
 
@@ -136,7 +135,7 @@ func (s *sight) topic(v view) heads.Topics {
 		if l := s.window.layout; v.from > s.window.from || v.to < s.window.to {
 			tokens = tokens[l.tokenAt(v.from) : l.tokenAt(max(v.from, v.to-1))+1]
 		}
-		s.topics[key] = s.heads.Topics(s.tape, dense.Of(heads.Pool(tokens, s.heads.Features()), s.heads.Features()))
+		s.topics[key] = s.heads.Context(s.tape, tokens)
 	}
 	return s.topics[key]
 }
