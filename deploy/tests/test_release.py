@@ -94,8 +94,9 @@ def test_version(prefix: Path, argument: str) -> None:
     assert run(prefix / "bin/deg", argument, env={"DEG_VERSION": "another"}).startswith(f"deg {VERSION} (")
 
 
-def test_each_command_has_examples_that_it_accepts(prefix: Path) -> None:
+def test_each_command_has_examples_that_it_accepts(prefix: Path, tmp_path: Path) -> None:
     deg = prefix / "bin/deg"
+    (tmp_path / "data").mkdir()  # the --data of deg bench must exist
     commands = set(re.findall(r"^  ([a-z]+) ", run(deg, "--help"), re.MULTILINE)) - {"version", "completion"}
     assert "fill" in commands
     for command in commands:
@@ -104,7 +105,7 @@ def test_each_command_has_examples_that_it_accepts(prefix: Path) -> None:
         assert examples, f"deg {command} --help has no example"
         for example in examples:
             # Help is printed only once the flags and their values have been read.
-            run(deg, *shlex.split(re.split(r" [<>|] ", example)[0], comments=True), "--help")
+            run(deg, *shlex.split(re.split(r" [<>|] ", example)[0], comments=True), "--help", cwd=tmp_path)
 
 
 # Each sets completion up as the docs say, then asks what the shell registered to complete $1.
