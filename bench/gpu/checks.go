@@ -55,6 +55,14 @@ func checkCases(device *cuda.Device, variant cuda.Variant, cases []conformance.C
 	return failures
 }
 
+func checkLessons(device *cuda.Device, variant cuda.Variant, lessons []conformance.Lesson) (failures error) {
+	for _, lesson := range lessons {
+		worst, err := lesson.Accuracy(device)
+		failures = errors.Join(failures, judged(cell{Table: gradientTable, Row: lesson.Name, Column: string(variant), Value: worst}, err))
+	}
+	return failures
+}
+
 // withProgram calls use with the forward pass of the checkpoint in a folder.
 func withProgram(folder string, m synthetic.Model, use func(*kernels.Program) error) error {
 	checkpoint, err := weights.Open(folder)
@@ -105,7 +113,7 @@ func (s *settings) selfTest(device *cuda.Device) error {
 			return err
 		}
 	}
-	return nil
+	return checkLessons(device, s.Variants[0], conformance.Lessons())
 }
 
 // questions is a context with three fields, each a question and three options, in several copies. The end of each

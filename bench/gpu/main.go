@@ -105,6 +105,7 @@ func (s *settings) check(ctx context.Context, r *report) []cuda.Variant {
 		running.Go(func() {
 			must("instructions", 30*time.Second, s.part("instructions", variant)...)
 			must("kernel parity", 2*time.Minute, s.part("kernels", variant)...)
+			must("gradient parity", time.Minute, s.part("gradients", variant)...)
 		})
 		running.Go(func() {
 			referenceReady()
@@ -140,6 +141,8 @@ func (s *settings) runPart() error {
 		return checkInstructions(device, variant)
 	case "kernels":
 		return checkCases(device, variant, conformance.Suite())
+	case "gradients":
+		return checkLessons(device, variant, conformance.Lessons())
 	case "models":
 		return s.checkModels(device, variant)
 	case "self-test":

@@ -37,6 +37,7 @@ func TestReportGoesOnPastAFailedPart(t *testing.T) {
 	}
 	for _, want := range []string{
 		"# deg on Emulated sm_89", "| mma.sync | agrees |", "| kernel parity, mma | passed", "| model parity, mma | passed",
+		"| gradient parity, mma | passed", "| backward through deltanet",
 		"| timings, mma | passed", "× delta_chains", "| HTTP, mma | **FAILED**", "| peers | skipped",
 	} {
 		if !strings.Contains(string(report), want) {

@@ -22,6 +22,7 @@ import (
 const (
 	instructionTable = "Instructions against the PTX manual"
 	kernelTable      = "Kernels against float32: the worst token's relative error"
+	gradientTable    = "Adapter gradients against float32: the worst factor's relative error"
 	modelTable       = "Models against float32: the largest difference in probability"
 	passTable        = "Whole passes, ms"
 	rateTable        = "Tokens a second, two full passes in flight"
@@ -29,7 +30,7 @@ const (
 	launchTable      = "Single launches, µs"
 )
 
-var tables = []string{instructionTable, kernelTable, modelTable, passTable, rateTable, httpTable, launchTable}
+var tables = []string{instructionTable, kernelTable, gradientTable, modelTable, passTable, rateTable, httpTable, launchTable}
 
 // cell is one entry of a table. Parts print theirs as lines of JSON.
 type cell struct {

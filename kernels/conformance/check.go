@@ -36,7 +36,8 @@ func (c Case) program(inputs, residual *kernels.Dense) *kernels.Program {
 	return p
 }
 
-func (c Case) tables() (inputs, residual *kernels.Dense) {
+// outputs is the width of the operation's output.
+func (c Case) outputs() int {
 	outputs := c.inputs
 	switch op := c.op.(type) {
 	case *kernels.Project:
@@ -46,8 +47,12 @@ func (c Case) tables() (inputs, residual *kernels.Dense) {
 	case *kernels.DeltaNet:
 		outputs = op.ValueHeads * op.HeadSize
 	}
+	return outputs
+}
+
+func (c Case) tables() (inputs, residual *kernels.Dense) {
 	random := rand.New(rand.NewPCG(3, 4))
-	return randomMatrix(random, c.forest.Len(), c.inputs, 1), randomMatrix(random, c.forest.Len(), outputs, 0.5)
+	return randomMatrix(random, c.forest.Len(), c.inputs, 1), randomMatrix(random, c.forest.Len(), c.outputs(), 0.5)
 }
 
 // Accuracy returns the device's largest error on any token, relative to the reference's typical output. It is an

@@ -32,6 +32,10 @@ func packTerm(down, up []float32) []uint16 {
 	return packed
 }
 
+func termBytes(term *kernels.LowRank) int {
+	return kernels.Rank * (bufferPitch(len(term.Down)/kernels.Rank) + bufferPitch(len(term.Up)/kernels.Rank)) * narrowBytes
+}
+
 // storeTerms gives the address of each adapter's term, or 0.
 func (c *compiled) storeTerms(op *kernels.Project) []address {
 	terms := make([]address, len(op.Adapters))
@@ -39,7 +43,7 @@ func (c *compiled) storeTerms(op *kernels.Project) []address {
 		switch {
 		case term == nil:
 		case c.memory.measuring:
-			c.memory.reserve(kernels.Rank * (c.buffers[op.In].pitch + c.buffers[op.Out].pitch) * narrowBytes)
+			c.memory.reserve(termBytes(term))
 		default:
 			terms[i] = constant(c.memory, packTerm(term.Down, term.Up))
 		}

@@ -12,9 +12,9 @@ import (
 const headroom = 512 << 20
 
 // measure gives the bytes of device memory that Load would allocate.
-func (d *Device) measure(p *kernels.Program, c kernels.Capacity) (int, error) {
+func (d *Device) measure(p *kernels.Program, c kernels.Capacity, learns bool) (int, error) {
 	m := &memory{measuring: true}
-	_, err := compile(d, m, p, c)
+	_, err := compile(d, m, p, c, learns)
 	return m.bytes, err
 }
 
@@ -31,7 +31,7 @@ func (d *Device) Suggest(p *kernels.Program) kernels.Capacity {
 			return err
 		}
 		size := func(c kernels.Capacity) int {
-			bytes, _ := d.measure(p, c)
+			bytes, _ := d.measure(p, c, false)
 			return bytes
 		}
 		available, smallest := int(free)*9/10-headroom, passCapacity(2*kernels.Cell, p.Recurrent())

@@ -48,6 +48,7 @@ type compiled struct {
 	products []*product
 	readout  readout
 	features address
+	backward *backward // nil unless the program learns
 	scratch  map[scratchKey]address
 	err      error
 }
@@ -94,7 +95,7 @@ func supported(p *kernels.Program) error {
 	return nil
 }
 
-func compile(d *Device, m *memory, p *kernels.Program, capacity kernels.Capacity) (*compiled, error) {
+func compile(d *Device, m *memory, p *kernels.Program, capacity kernels.Capacity, learns bool) (*compiled, error) {
 	c := &compiled{device: d, memory: m, capacity: capacity, limits: limitsOf(p, capacity), scratch: map[scratchKey]address{}}
 	c.pass, c.features = m.reserve(c.limits.uploadBytes()), m.reserve(c.limits.featureBytes(capacity.Rows))
 	for b, width := range p.Widths {
@@ -106,21 +107,29 @@ func compile(d *Device, m *memory, p *kernels.Program, capacity kernels.Capacity
 		made.values = m.reserve(c.paddedRows() * made.rowBytes())
 		c.buffers = append(c.buffers, made)
 	}
+	records, first := make([]record, len(p.Ops)), firstAdapted(p)
 	for i, op := range p.Ops {
+		if learns && i >= first {
+			c.keep(op, &records[i])
+		}
 		switch op := op.(type) {
 		case *kernels.Embed:
 			c.embed(op)
 		case *kernels.Project:
-			c.project(op, stages(neighbour(p, i, -1), op), neighbour(p, i, 1))
+			c.project(op, stages(neighbour(p, i, -1), op), neighbour(p, i, 1), &records[i])
 		case *kernels.Attention:
-			c.attention(op)
+			records[i].attention = c.attention(op)
 		case *kernels.DeltaNet:
-			c.deltaNet(op)
+			records[i].delta = c.deltaNet(op)
 		case *kernels.Tap:
 			c.steps = append(c.steps, c.stage(c.tapped(op), c.buffers[op.In], nil, tappedList, true))
 		case *kernels.Readout:
 			c.compileReadout(op)
 		}
+	}
+	if learns {
+		c.backward = compileBackward(c, p, records)
+		c.err = c.backward.err
 	}
 	return c, errors.Join(c.err, m.err)
 }
@@ -148,6 +157,11 @@ func (b buffer) rowBytes() int {
 		return b.pitch * wideBytes
 	}
 	return b.pitch * narrowBytes
+}
+
+func (b buffer) narrowed() buffer {
+	b.wide = false
+	return b
 }
 
 func (c *compiled) paddedRows() int { return roundUp(c.capacity.Rows, rowPadding) }
@@ -181,7 +195,7 @@ func (c *compiled) shared(role string, bytes int) address {
 }
 
 func (c *compiled) narrowScratch(role string, like buffer) buffer {
-	like.wide = false
+	like = like.narrowed()
 	like.values = c.shared(role, c.paddedRows()*like.rowBytes())
 	return like
 }
@@ -221,12 +235,12 @@ func (c *compiled) stage(to, from buffer, norm *kernels.Norm, list address, gath
 }
 
 // narrowInput gives a buffer's rows in bf16, normalised if there is a norm.
-func (c *compiled) narrowInput(b kernels.Buffer, norm *kernels.Norm) buffer {
-	if !c.buffers[b].wide && norm == nil {
-		return c.buffers[b]
+func (c *compiled) narrowInput(b buffer, norm *kernels.Norm) buffer {
+	if !b.wide && norm == nil {
+		return b
 	}
-	staged := c.narrowScratch("input", c.buffers[b])
-	c.steps = append(c.steps, c.stage(staged, c.buffers[b], norm, tableRowsList, false))
+	staged := c.narrowScratch("input", b)
+	c.steps = append(c.steps, c.stage(staged, b, norm, tableRowsList, false))
 	return staged
 }
 
@@ -245,8 +259,8 @@ func (c *compiled) embed(op *kernels.Embed) {
 	c.steps = append(c.steps, c.stage(out, table, nil, tableRowsList, true))
 }
 
-func (c *compiled) attention(op *kernels.Attention) {
-	in := c.narrowInput(op.In, nil)
+func (c *compiled) attention(op *kernels.Attention) C.AttentionParams {
+	in := c.narrowInput(c.buffers[op.In], nil)
 	out, finish := c.narrowOutput(op.Out)
 	defer finish()
 	turns := make([]uint64, op.Rotated/2)
@@ -264,20 +278,29 @@ func (c *compiled) attention(op *kernels.Attention) {
 	params.queryScale, params.queryEps = c.norm(op.QueryNorm)
 	params.keyScale, params.keyEps = c.norm(op.KeyNorm)
 
-	rotate := c.kernel("rotate", fmt.Sprint("rotate_", op.HeadSize))
 	attend := c.kernel(c.device.variant.attention(op.HeadSize))
-	label := fmt.Sprintf("%d/%d × %d", op.Heads, op.KVHeads, op.HeadSize)
-	c.steps = append(c.steps, func(b bucket) launch {
-		return newLaunch(label, rotate, rotate.warpBlocks(b.rows*(op.Heads+2*op.KVHeads)), params)
-	}, func(b bucket) launch {
+	label := attentionLabel(op)
+	c.steps = append(c.steps, c.rotate(op, params), func(b bucket) launch {
 		// A block for each tile lets the hardware balance them. Unrelated short paths have a tile each.
 		tiles := max(divideUp(b.rows, c.limits.tileTokens)*5/4, min(b.rows, attend.resident/op.KVHeads))
 		return newLaunch(label, attend, c.device.loopingGrid(tiles*op.KVHeads), params)
 	})
+	return params
 }
 
-func (c *compiled) deltaNet(op *kernels.DeltaNet) {
-	in := c.narrowInput(op.In, nil)
+func attentionLabel(op *kernels.Attention) string {
+	return fmt.Sprintf("%d/%d × %d", op.Heads, op.KVHeads, op.HeadSize)
+}
+
+func (c *compiled) rotate(op *kernels.Attention, params C.AttentionParams) step {
+	k, label := c.kernel("rotate", fmt.Sprint("rotate_", op.HeadSize)), attentionLabel(op)
+	return func(b bucket) launch {
+		return newLaunch(label, k, k.warpBlocks(b.rows*(op.Heads+2*op.KVHeads)), params)
+	}
+}
+
+func (c *compiled) deltaNet(op *kernels.DeltaNet) C.DeltaParams {
+	in := c.narrowInput(c.buffers[op.In], nil)
 	out, finish := c.narrowOutput(op.Out)
 	defer finish()
 	prepare, advance := c.kernel("delta_trunk", "delta_prepare"), c.kernel("delta_trunk", "delta_advance")
@@ -308,4 +331,5 @@ func (c *compiled) deltaNet(op *kernels.DeltaNet) {
 			return newLaunch(label, k, c.device.loopingGrid(k.resident), params)
 		})
 	}
+	return params
 }

@@ -141,16 +141,24 @@ func (*Device) Tolerance() float64 { return 0.01 }
 
 // Load implements kernels.Device.
 func (d *Device) Load(p *kernels.Program, c kernels.Capacity) (kernels.Runner, error) {
+	r, err := d.load(p, c, false)
+	if err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func (d *Device) load(p *kernels.Program, c kernels.Capacity, learns bool) (*Runner, error) {
 	if err := supported(p); err != nil {
 		return nil, fmt.Errorf("%s: %w", d.Name(), err)
 	}
 	if !d.testing {
-		if err := d.selfTest(p); err != nil {
+		if err := d.selfTest(p, learns); err != nil {
 			return nil, err
 		}
 	}
 	r := &Runner{device: d}
-	if err := d.inContext(func() error { return r.load(p, c) }); err != nil {
+	if err := d.inContext(func() error { return r.load(p, c, learns) }); err != nil {
 		r.Close()
 		return nil, fmt.Errorf("%s: %w", d.Name(), err)
 	}

@@ -72,6 +72,14 @@ func allocatePinned(bytes int) ([]byte, error) {
 	return unsafe.Slice((*byte)(memory), bytes), nil
 }
 
+func freePinned(allocations ...[]byte) {
+	for _, pinned := range allocations {
+		if pinned != nil {
+			_ = cu.MemFreeHost(unsafe.Pointer(&pinned[0])) // fails only after a fault, when releasing the context frees it
+		}
+	}
+}
+
 // encodeMap describes a bf16 matrix to TMA, in boxes of 64 columns.
 func encodeMap(to *C.TensorMap, base address, rows, columns, boxRows int) error {
 	return check("cuTensorMapEncodeTiled",

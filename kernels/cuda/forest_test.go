@@ -121,18 +121,12 @@ func TestRandomForests(t *testing.T) {
 // A tap between two products, or a term on either, must not change how the first hands its norm to the second.
 func TestTuningLeavesOtherRowsAlone(t *testing.T) {
 	d := emulator.Open(t, "90", cuda.Options{Variant: cuda.WGMMAPDL})
-	tuned, f := hybrid(2, 64), &conformance.Forest{}
-	for _, op := range tuned.Ops {
-		if p, ok := op.(*kernels.Project); ok {
-			out, in := p.W.Shape()
-			p.Adapters = []*kernels.LowRank{{Down: p.W.(*kernels.Dense).Values[:kernels.Rank*in], Up: p.W.(*kernels.Dense).Values[:kernels.Rank*out]}}
-		}
-	}
+	tuned, f := adapted(hybrid(2, 64)), &conformance.Forest{}
 	tuned.Ops = slices.Insert(tuned.Ops, 4, kernels.Op(&kernels.Tap{In: stream}))
-	adapted := f.Branch(f.Trunk(conformance.Root, 1, 2, 3, 4, 5), 6)
-	f.Adapt(adapted, 1)
-	f.Tap(adapted)
-	f.Branch(adapted-1, 6, 7)
+	changed := f.Branch(f.Trunk(conformance.Root, 1, 2, 3, 4, 5), 6)
+	f.Adapt(changed, 1)
+	f.Tap(changed)
+	f.Branch(changed-1, 6, 7)
 
 	stock, err := conformance.Schedule{}.Run(d, hybrid(2, 64), f, stream)
 	if err != nil {
@@ -143,7 +137,7 @@ func TestTuningLeavesOtherRowsAlone(t *testing.T) {
 		t.Fatal(err)
 	}
 	for token := range got {
-		if same := reflect.DeepEqual(got[token].Rows, stock[token].Rows); same != (token != adapted) {
+		if same := reflect.DeepEqual(got[token].Rows, stock[token].Rows); same != (token != changed) {
 			t.Errorf("token %d has the stock model's bits: %v", token, same)
 		}
 	}

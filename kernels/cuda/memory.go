@@ -74,6 +74,13 @@ type matrixKey struct {
 	paired bool
 }
 
+func (key matrixKey) order() func(row int32) int32 {
+	if key.paired {
+		return pairedRow
+	}
+	return storedRow
+}
+
 // narrow rounds to bf16, to nearest even.
 func narrow(value float32) uint16 {
 	if value != value {
@@ -93,12 +100,9 @@ func (m *memory) matrix(key matrixKey) address {
 	if to, stored := m.matrices[key]; stored {
 		return to
 	}
-	parts, order := []kernels.Weights{key.w}, storedRow
+	parts, order := []kernels.Weights{key.w}, key.order()
 	if key.up != nil {
 		parts = append(parts, key.up)
-	}
-	if key.paired {
-		order = pairedRow
 	}
 	rows, columns := key.w.Shape()
 	pitch, padded := matrixPitch(columns), roundUp(len(parts)*rows, weightPadding)

@@ -115,14 +115,14 @@ func (c *compiled) stagedPair(b kernels.Buffer) (rows, squares address) {
 		c.shared("squares", c.paddedRows()*c.buffers[b].width/C.kColumnGroup*wideBytes)
 }
 
-func (c *compiled) project(op *kernels.Project, staged bool, next kernels.Op) {
+func (c *compiled) project(op *kernels.Project, staged bool, next kernels.Op, r *record) {
 	out := c.buffers[op.Out]
 	params := C.GemmParams{liveRows: c.pass + tableRowsList, depth: C.int32_t(c.buffers[op.In].width), columns: C.int32_t(out.width)}
 	if staged {
 		params.in, params.inSquares = c.stagedPair(op.In)
 		params.eps = C.float(op.Norm.Eps)
 	} else {
-		params.in = c.narrowInput(op.In, op.Norm).values
+		params.in = c.narrowInput(c.buffers[op.In], op.Norm).values
 	}
 	if stages(op, next) {
 		params.nextIn, params.nextSquares = c.stagedPair(op.Out)
@@ -147,9 +147,10 @@ func (c *compiled) project(op *kernels.Project, staged bool, next kernels.Op) {
 
 	p := c.newProduct(fmt.Sprintf("%d to %d, %s", params.depth, params.columns, name), params)
 	c.products = append(c.products, p)
+	r.weights, r.terms = weights, c.storeTerms(op)
 	steps := []step{p.step}
 	if hasAdapters(op) {
-		steps = append(steps, c.adapt(params, c.storeTerms(op), 0))
+		steps = append(steps, c.adapt(params, r.terms, r.inner))
 	}
 	// A residual's terms come first, so that the input which it stages has them.
 	if op.Epilogue == kernels.Residual {

@@ -57,13 +57,18 @@ func (r *readout) launches(plan *readPlan) []launch {
 		launches = append(launches, newLaunch("", r.listed, r.listed.warpBlocks(len(plan.listed)), params))
 	}
 	for first := 0; first < len(plan.jobs); first += logitRows {
-		rows, product := min(logitRows, len(plan.jobs)-first), r.logits.params
-		product.rows, product.in = C.int32_t(rows), params.in+address(first*int(params.width)*narrowBytes)
+		rows := min(logitRows, len(plan.jobs)-first)
 		params.firstJob = C.int32_t(first)
-		launches = append(launches, r.logits.launch(r.logits.tileFor(rows), product),
-			newLaunch("", r.vocabulary, rows*int(params.segments), params))
+		launches = append(launches, r.logitsOf(first, rows), newLaunch("", r.vocabulary, rows*int(params.segments), params))
 	}
 	return append(launches, newLaunch("", r.answer, len(plan.questions), params))
+}
+
+// logitsOf computes all logits of some jobs.
+func (r *readout) logitsOf(firstJob, jobs int) launch {
+	product := r.logits.params
+	product.rows, product.in = C.int32_t(jobs), r.params.in+address(firstJob*int(r.params.width)*narrowBytes)
+	return r.logits.launch(r.logits.tileFor(jobs), product)
 }
 
 // readPlan is a pass's reads as work lists. The rows that need all their logits come first, one for each job.

@@ -35,8 +35,8 @@ type flight struct {
 	done                      cu.Event
 }
 
-func (r *Runner) load(p *kernels.Program, c kernels.Capacity) error {
-	needed, err := r.device.measure(p, c)
+func (r *Runner) load(p *kernels.Program, c kernels.Capacity, learns bool) error {
+	needed, err := r.device.measure(p, c, learns)
 	if err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func (r *Runner) load(p *kernels.Program, c kernels.Capacity) error {
 	}
 	r.queue.pdl = r.device.variant.pdl()
 	r.memory.queue = r.queue
-	if r.program, err = compile(r.device, &r.memory, p, c); err != nil {
+	if r.program, err = compile(r.device, &r.memory, p, c, learns); err != nil {
 		return err
 	}
 
@@ -203,11 +203,7 @@ func (r *Runner) Close() {
 			g.destroy()
 		}
 		for _, f := range r.flights {
-			for _, pinned := range [][]byte{f.upload, f.results, f.features} {
-				if pinned != nil {
-					_ = cu.MemFreeHost(unsafe.Pointer(&pinned[0]))
-				}
-			}
+			freePinned(f.upload, f.results, f.features)
 			if f.done != (cu.Event{}) {
 				_ = cu.DestroyEvent(&f.done)
 			}

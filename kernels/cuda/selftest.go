@@ -14,7 +14,7 @@ import (
 )
 
 // selfTest checks each kernel that a program needs against the reference, unless it has passed on this device.
-func (d *Device) selfTest(p *kernels.Program) error {
+func (d *Device) selfTest(p *kernels.Program, learns bool) error {
 	bare := *d
 	bare.testing, bare.tune = true, false
 	once := func(names string, test func() error) error {
@@ -70,7 +70,14 @@ func (d *Device) selfTest(p *kernels.Program) error {
 			return err
 		}
 	}
-	return nil
+	if !learns {
+		return nil
+	}
+	lesson := conformance.LessonFor(p)
+	return once(lesson.Name, func() error {
+		_, err := lesson.Accuracy(&bare)
+		return err
+	})
 }
 
 // productTest takes each tile through what single operations do not reach: norms that pass from one product to the

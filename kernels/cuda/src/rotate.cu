@@ -1,6 +1,6 @@
 // Attention's first half: normalises and turns queries and keys, and stores keys and values in their slots.
 // One warp takes one head of one row.
-#include "common.cuh"
+#include "rotate.cuh"
 
 template <int kSize>
 struct Rotate {
@@ -15,20 +15,6 @@ struct Rotate {
     const float factor = inverseRms(sumLanes(sumSquares(x)), kSize, eps);
 #pragma unroll
     for (int i = 0; i < kPerLane; i++) x[i] *= factor * scale[i];
-  }
-
-  // Angles are kept in fixed point, where whole turns drop out exactly at any position.
-  static DEVICE void turn(float (&x)[kPerLane], const Params& p, uint64_t position) {
-    const int lane = laneIndex(), lanes = p.rotated / 2 / kPerLane;
-    const bool second = lane >= lanes;
-#pragma unroll
-    for (int i = 0; i < kPerLane; i++) {
-      const float other = shuffle(x[i], second ? lane - lanes : lane + lanes);
-      if (lane >= 2 * lanes) continue;
-      const uint64_t phase = position * p.turns[(second ? lane - lanes : lane) * kPerLane + i];
-      const float angle = static_cast<float>(static_cast<int32_t>(phase >> 32)) * (3.14159265358979f / 2147483648.0f);
-      x[i] = fmaf(second ? other : -other, fastSin(angle), x[i] * fastCos(angle));
-    }
   }
 
   static DEVICE void run(const Params& p, Shared&) {
