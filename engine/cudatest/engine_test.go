@@ -55,6 +55,22 @@ func write(t *testing.T, m synthetic.Model) string {
 	return dir
 }
 
+// agree holds the probabilities of a ticket to those in float32.
+func agree(t *testing.T, got, exact *engine.Reply) {
+	t.Helper()
+	compared := 0
+	for i, want := range exact.Entries {
+		for j, p := range want.Probabilities {
+			if compared++; math.Abs(got.Entries[i].Probabilities[j].Value-p.Value) > 0.02 {
+				t.Errorf("%s: got %v, and %v in float32", want.Pointer, got.Entries[i].Probabilities, want.Probabilities)
+			}
+		}
+	}
+	if compared != 5 {
+		t.Errorf("compared %d probabilities, want 5", compared)
+	}
+}
+
 func TestFillsAgreeWithFloat32AndWithThemselves(t *testing.T) {
 	texts := []string{"Order AB-1234 was charged twice. Refund today!", "No sound."}
 	for _, tc := range []struct {
@@ -76,17 +92,7 @@ func TestFillsAgreeWithFloat32AndWithThemselves(t *testing.T) {
 			}
 
 			alone := fill(t, gpu, texts[0])
-			compared := 0
-			for i, want := range fill(t, exact, texts[0]).Entries {
-				for j, p := range want.Probabilities {
-					if compared++; math.Abs(alone.Entries[i].Probabilities[j].Value-p.Value) > 0.02 {
-						t.Errorf("%s: got %v, and %v in float32", want.Pointer, alone.Entries[i].Probabilities, want.Probabilities)
-					}
-				}
-			}
-			if compared != 5 {
-				t.Errorf("compared %d probabilities, want 5", compared)
-			}
+			agree(t, alone, fill(t, exact, texts[0]))
 
 			var batch sync.WaitGroup
 			for _, text := range []string{texts[1], texts[0]} {
