@@ -6,9 +6,12 @@
 // model is right. A thread takes 8 tokens.
 struct LogitSlopes : Elementwise<ReadSlopeParams> {
   static DEVICE float logSumExp(const Partial* partials, int count) {
-    float peak = -INFINITY, sum = 0.0f;
-    for (int i = 0; i < count; i++) peak = fmaxf(peak, partials[i].best);
-    for (int i = 0; i < count; i++) sum = fmaf(partials[i].sum, fastExp2((partials[i].best - peak) * kLog2E), sum);
+    float peak = partials[0].best, sum = partials[0].sum;
+    for (int i = 1; i < count; i++) {
+      const float top = fmaxf(peak, partials[i].best);
+      sum = sum * fastExp2((peak - top) * kLog2E) + partials[i].sum * fastExp2((partials[i].best - top) * kLog2E);
+      peak = top;
+    }
     return peak + logf(sum);
   }
 
