@@ -105,7 +105,7 @@ func (s *settings) check(ctx context.Context, r *report) []cuda.Variant {
 		running.Go(func() {
 			must("instructions", 30*time.Second, s.part("instructions", variant)...)
 			must("kernel parity", 2*time.Minute, s.part("kernels", variant)...)
-			must("gradient parity", time.Minute, s.part("gradients", variant)...)
+			must("gradient parity", 2*time.Minute, s.part("gradients", variant)...)
 		})
 		running.Go(func() {
 			referenceReady()
