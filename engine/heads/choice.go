@@ -65,7 +65,7 @@ func (t *Tape) Likeness(context, options Topics) *Value {
 func (h *Heads) Rank(t *Tape, question Branches, s Setting, context, options Topics, clues dense.Matrix, spelled *Value) []*Value {
 	q := h.query(t, question, s)
 	terms := []*Value{
-		t.dots(t.beside(t.Likeness(context, options), spelled, Constant(clues)), t.gates(h.optionGates, q)),
+		t.dots(t.beside(t.Likeness(context, options), t.scaled(spelled, logitScale), Constant(clues)), t.gates(h.optionGates, q)),
 		t.dots(options.directions, t.scaled(t.linear(h.want, q), 1.0/16)),
 	}
 	if s.Field == nil {

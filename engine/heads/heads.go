@@ -72,6 +72,9 @@ func New(s *Store, features int) *Heads {
 // The gates' rows are scaled down, so that a step in their weights moves a score as little as one in their bias.
 const gateScale = 0.25
 
+// logitScale brings the trunk's log-probabilities to the size of the clues.
+const logitScale = 0.2
+
 // startFromTrunk makes new heads begin with what the trunk knows: its own logits, that like texts have like
 // features, and that a question ends in a state like that of the word before its answer.
 func (h *Heads) startFromTrunk() {
@@ -79,9 +82,8 @@ func (h *Heads) startFromTrunk() {
 	for i := range width {
 		h.match.weight.Row(Start*2*width + width + i)[i] = 0.3
 	}
-	h.clueGates.bias.Values[Start*(WordClues+8)+WordClues] = 0.5
-	h.hiddenOut.bias.Values[Inside] = -0.7
-	copy(h.optionGates.bias.Values, []float32{1, 0.15, 0.15, 0.1})
+	h.clueGates.bias.Values[Start*(WordClues+8)+WordClues] = 0.5 / logitScale
+	copy(h.optionGates.bias.Values, []float32{1, 0.15 / logitScale, 0.15 / logitScale, 0.1 / logitScale})
 }
 
 // gates is a linear whose weights are scaled down.

@@ -1,6 +1,8 @@
 package heads
 
 import (
+	"math"
+
 	"deg/kernels/dense"
 )
 
@@ -52,6 +54,21 @@ func (t *Tape) relu(x *Value) *Value {
 					into[j] += slope[j]
 				}
 			}
+		}
+	})
+	return y
+}
+
+// capped replaces one column by its log-sigmoid, which is never above 0.
+func (t *Tape) capped(x *Value, column int) *Value {
+	y := t.scaled(x, 1)
+	for i := range x.Rows {
+		value := float64(x.Row(i)[column])
+		y.Row(i)[column] = float32(min(value, 0) - math.Log1p(math.Exp(-math.Abs(value))))
+	}
+	t.flow(y, func(dy dense.Matrix) {
+		for i := range x.Rows {
+			dy.Row(i)[column] *= dense.Sigmoid(-min(30, x.Row(i)[column]))
 		}
 	})
 	return y

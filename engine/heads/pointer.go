@@ -41,7 +41,8 @@ func (h *Heads) Point(t *Tape, question Branches, s Setting, w Words, clues dens
 	q, facts := h.query(t, question, s), Constant(clues)
 	matched := t.dots(w.keys, t.scaled(t.linear(h.match, q), 1.0/32).folded(roles))
 	padding := Constant(dense.New(clues.Rows, 7)) // to a whole vector
-	gated := t.dots(t.beside(facts, spelled, padding), t.gates(h.clueGates, q).folded(roles))
+	gated := t.dots(t.beside(facts, t.scaled(spelled, logitScale), padding), t.gates(h.clueGates, q).folded(roles))
 	hidden := t.relu(t.sum(w.hidden, t.linear(h.clueHidden, facts), t.linear(h.questionHidden, q)))
-	return t.sum(matched, gated, t.linear(h.hiddenOut, hidden)), t.linear(h.absence, q)
+	// If Inside could be positive, a slight error in it would add up and make the whole text the best span.
+	return t.capped(t.sum(matched, gated, t.linear(h.hiddenOut, hidden)), Inside), t.linear(h.absence, q)
 }

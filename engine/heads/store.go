@@ -66,8 +66,8 @@ func (s *Store) Adapter(p *kernels.Program, id int32) []*kernels.LowRank {
 	gradients := make([]*kernels.LowRank, len(p.Ops))
 	for _, site := range model.Sites(p) {
 		outputs, inputs := site.W.Shape()
-		down, _ := s.get(site.Name+".down", kernels.Rank, inputs, 1/math.Sqrt(float64(inputs)), 40/math.Sqrt(float64(inputs)))
-		up, _ := s.get(site.Name+".up", kernels.Rank, outputs, 0, s.typical(site.W)/0.016)
+		down, _ := s.get(site.Name+".down", kernels.Rank, inputs, 1/math.Sqrt(float64(inputs)), 28/math.Sqrt(float64(inputs)))
+		up, _ := s.get(site.Name+".up", kernels.Rank, outputs, 0, s.typical(site.W)/0.024)
 		site.Adapters = append(site.Adapters[:id-1], &kernels.LowRank{Down: down.Values, Up: up.Values})
 		gradients[slices.Index(p.Ops, kernels.Op(site.Project))] = &kernels.LowRank{Down: down.Gradient.Values, Up: up.Gradient.Values}
 	}

@@ -11,6 +11,6 @@ shift 2
 root=$(dirname "$(realpath "$0")")/../..
 
 mkdir -p "$out"
-"$root/build.sh" go run ./tools/recipe --data "$data" --out "$out/mix.jsonl.gz"
+"$root/build.sh" go run ./tools/recipe --data "$data" --records 32000 --out "$out/mix.jsonl.gz"
 DEG_MODEL=HuggingFaceTB/SmolLM2-135M-Instruct "${DEG:-$root/bin/deg}" train --data "$out/mix.jsonl.gz" --epochs 1 --out "$out" "$@"
 rm "$out/mix.jsonl.gz"
