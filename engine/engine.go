@@ -32,6 +32,8 @@ type Config struct {
 	Limits Limits
 	// CacheBytes is how much device memory may keep contexts between requests. A hit changes no answer.
 	CacheBytes int64
+	// NoGuesses makes generation take one pass for each token. That changes no answer, and is for comparisons.
+	NoGuesses bool
 	// Progress, unless nil, is told how downloads are going.
 	Progress io.Writer
 	// Observe, unless nil, is told of each pass. It must be quick.
@@ -116,6 +118,7 @@ func start(s *Source, c Config) (*Engine, error) {
 	if e.reader, err = s.Reader(limits); err != nil {
 		return nil, err
 	}
+	e.reader.NoGuesses = c.NoGuesses
 	e.info = Info{Format: e.reader.Name, Limits: limits, PassTokens: capacity.Rows}
 	for _, tuned := range s.Tuned {
 		m := Model{Name: s.Location.Name, ID: s.Location.ID(), Tuned: e.reader.Tuned}

@@ -16,6 +16,8 @@ type mask []uint32
 
 func (m mask) add(token int32) { m[token/32] |= 1 << (token % 32) }
 
+func (m mask) has(token int32) bool { return m[token/32]>>(token%32)&1 == 1 }
+
 func (m mask) with(tokens []int32) mask {
 	m = slices.Clone(m)
 	for _, token := range tokens {

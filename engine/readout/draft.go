@@ -25,6 +25,9 @@ type draft struct {
 	machine *pattern.Machine
 	state   pattern.State
 	masks   maskCache
+	// guessed marks a text that may never be written. It stops where the pattern would need new work, which is slow
+	// and counts against the machine's allowance.
+	guessed bool
 }
 
 // maskCache keeps a job's recent masks. One is as large as the vocabulary, so there is a bound on how many.
@@ -65,7 +68,9 @@ func (d *draft) allowed() (mask, bool) {
 	}
 	key := maskKey{d.machine, d.state, d.oneLine}
 	matching, known := d.masks[key]
-	if d.afterNumber() {
+	if d.guessed && (!known || d.afterNumber()) {
+		return nil, false
+	} else if d.afterNumber() {
 		matching = d.matching(d.machine, d.state, d.oneLine, " ")
 	} else if !known {
 		matching = d.matching(d.machine, d.state, d.oneLine, "")
@@ -101,7 +106,7 @@ func (d *draft) add(token int32) bool {
 		for _, r := range string(added) {
 			state, _ = d.machine.Step(state, r)
 		}
-		if _, ok := d.completion(state, length); !ok {
+		if length > d.field.MaxLength || !d.guessed && !d.completes(state, length) {
 			return false
 		}
 	} else if length > d.field.MaxLength {
@@ -117,10 +122,12 @@ func (d *draft) add(token int32) bool {
 	return true
 }
 
+func (d *draft) completes(state pattern.State, length int) bool {
+	_, ok := d.completion(state, length)
+	return ok
+}
+
 func (d *draft) completion(state pattern.State, length int) (string, bool) {
-	if length > d.field.MaxLength {
-		return "", false
-	}
 	return d.machine.Completion(state, max(0, d.field.MinLength-length), d.field.MaxLength-length)
 }
 

@@ -1,12 +1,10 @@
 package readout
 
 import (
-	"hash/fnv"
 	"slices"
 	"strings"
 
 	"deg/engine/scheduler"
-	"deg/kernels"
 	"deg/schema"
 )
 
@@ -31,7 +29,8 @@ func (t task) writeAll(root *schema.Answer) error {
 	}
 	known := t.findings(root)
 	fields := slices.DeleteFunc(t.unwritten, func(u unwritten) bool { return !known.present[u.answer] })
-	return t.each(len(fields), func(t task, i int) error {
+	t.fedBack = map[*scheduler.Node]bool{}
+	err := t.each(len(fields), func(t task, i int) error {
 		u := fields[i]
 		shown, err := known.shownIn(u.in.rows)
 		if err != nil {
@@ -46,16 +45,20 @@ func (t task) writeAll(root *schema.Answer) error {
 		}
 		return t.write(u, question)
 	})
+	if err != nil {
+		return err
+	}
+	return t.wait() // holds the guesses that proved right since the last round to the limit of work
 }
 
 // write generates one field. A text of several windows is first answered in each, and the field is then written
 // from those notes, so that no part of the text goes unread.
 func (t task) write(u unwritten, question []int32) (err error) {
-	context := u.in.views[0].node
+	node, context := u.in.views[0].node, u.in.views[0].tokens
 	if len(u.in.views) > 1 {
 		notes := make([]string, len(u.in.views))
 		err := t.each(len(notes), func(t task, i int) error {
-			w, note := t.newWriter(u, u.in.views[i].node, question, t.noteTokens()), &schema.Answer{}
+			w, note := t.newWriter(u, u.in.views[i].node, u.in.views[i].tokens, question, t.noteTokens()), &schema.Answer{}
 			_, err := w.text(mentionOf(u.field), note, false)
 			notes[i] = note.Text
 			return err
@@ -63,13 +66,12 @@ func (t task) write(u unwritten, question []int32) (err error) {
 		if err != nil {
 			return err
 		}
-		tokens, err := t.ContextTokens(strings.Join(notes, "\n\n"))
-		if err != nil {
+		if context, err = t.ContextTokens(strings.Join(notes, "\n\n")); err != nil {
 			return err
 		}
-		context = t.notes.Extend(tokens...)
+		node = t.notes.Extend(context...)
 	}
-	w := t.newWriter(u, context, question, t.writingBudget(u.field))
+	w := t.newWriter(u, node, context, question, t.writingBudget(u.field))
 	if u.field.Mode == schema.List {
 		return w.list(u.field, u.answer)
 	}
@@ -80,46 +82,17 @@ func (t task) write(u unwritten, question []int32) (err error) {
 // noteTokens is how long each window's note may be for all to fit one context.
 func (j *Job) noteTokens() int { return max(1, min(128, j.reach/2/len(j.windows))) }
 
-// writer decodes along one branch.
-type writer struct {
-	task
-	node   *scheduler.Node
-	unfed  []int32
-	budget int
-	seed   uint64
-}
-
-func (t task) newWriter(u unwritten, context *scheduler.Node, question []int32, budget int) *writer {
-	name := fnv.New64a()
-	name.Write([]byte(u.field.Pointer + u.in.subject))
-	return &writer{task: t, node: context, unfed: question, budget: budget, seed: name.Sum64() + uint64(t.options.Seed)*0xd1342543de82ef95}
-}
-
-func (w *writer) sample(allowed mask) (int32, error) {
-	last := len(w.unfed) - 1
-	before := w.node.BranchTokens()
-	if w.node = w.node.Adapt(w.tuning.writer, w.unfed[:last]...).Step(w.unfed[last]); last == 0 {
-		w.fedBack += w.node.BranchTokens() - before
-	}
-	w.seed = w.seed*6364136223846793005 + 1442695040888963407
-	read := w.node.Ask(&scheduler.Read{Kind: kernels.Sample, Mask: allowed, Temperature: float32(w.options.Temperature), Seed: w.seed})
-	w.node.Keep()
-	w.unfed = nil
-	if err := w.wait(); err != nil {
-		return 0, err // the device may yet be writing to the read
-	}
-	return read.Sampled, nil
-}
-
 // text writes one string, and reports whether the model ended its whole reply there.
 func (w *writer) text(f *schema.Field, answer *schema.Answer, oneLine bool) (ended bool, err error) {
 	d, stopped := newDraft(w.alphabet(), w.masks, f, oneLine), false
+	w.ahead, w.writers = nil, w.writers+1
+	defer func() { w.writers-- }()
 	for answer.OutputTokens < f.MaxTokens && w.budget > 0 {
 		allowed, some := d.allowed()
 		if stopped = !some; stopped {
 			break
 		}
-		token, err := w.sample(allowed)
+		token, err := w.sample(d, allowed, min(f.MaxTokens-answer.OutputTokens, w.budget))
 		if err != nil {
 			return false, err
 		}

@@ -24,6 +24,9 @@ type Limits struct {
 // Reader holds what all requests to one model share. It is safe for concurrent use.
 type Reader struct {
 	*prompt.Prompter
+	// NoGuesses makes generation take one pass for each token.
+	NoGuesses bool
+
 	limits Limits
 	cost   scheduler.Cost
 	// reach is the most tokens of one context, and room the most of one branch.
@@ -66,7 +69,8 @@ type Job struct {
 	empty, notes *scheduler.Node
 	unwritten    []unwritten
 	generated    int
-	fedBack      int // generated tokens that the model then read
+	writers      int                      // the strings being written
+	fedBack      map[*scheduler.Node]bool // generated tokens that the model then read
 }
 
 func overLimit(pointer, format string, args ...any) error {
@@ -133,5 +137,5 @@ func (j *Job) Run(ctx context.Context, tree *scheduler.Tree) (*schema.Answer, To
 	if err == nil {
 		err = root.writeAll(answer)
 	}
-	return answer, Tokens{Read: read() - j.fedBack, Generated: j.generated}, err
+	return answer, Tokens{Read: read() - len(j.fedBack), Generated: j.generated}, err
 }

@@ -6,7 +6,7 @@ import (
 	"deg/kernels"
 )
 
-// pages hands out slots or traces. A page is filled from the front and is free again once all of it is.
+// pages hands out slots or traces. A page is filled from the front, and takes places back only from the end.
 type pages []page
 
 type page struct {
@@ -45,6 +45,8 @@ func (all pages) give(place *int32) {
 	p := all.of(*place)
 	if p.held--; p.held == 0 {
 		p.used, p.owner = 0, nil
+	} else if *place+1 == p.first+p.used {
+		p.used-- // so a chain goes on where its wrong guesses lay
 	}
 	*place = kernels.None
 }

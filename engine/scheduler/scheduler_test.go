@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -294,6 +295,32 @@ func decide(t *testing.T, s *scheduler.Scheduler, context []int32) {
 	defer tree.Close()
 	ask(tree.Contexts[0].Extend(1))
 	run(t, tree)
+}
+
+func TestWrongGuessesLeaveNothingBehind(t *testing.T) {
+	for _, recurrent := range []bool{false, true} {
+		s, h := start(t, roomy, recurrent, 0)
+		tree := open(t, s, count(10, 0))
+		written, rows := tree.Contexts[0], len(prefix)+10
+		for round := range 50 {
+			written = written.Step(500)
+			guesses, _ := written.RoomToGuess(1)
+			for node, i := written, 0; i <= guesses; node, i = node.Guess(7), i+1 {
+				ask(node)
+				node.Keep()
+			}
+			run(t, tree)
+			for range round % 3 {
+				written = written.Step(7)
+			}
+			rows += 1 + guesses
+		}
+		// The prefix and the context have a page each, and the chain has two.
+		if highest := slices.Max(slices.Collect(maps.Keys(h.slots))); h.rows() != rows || written.BranchTokens() != 99 || highest >= 4*kernels.Cell {
+			t.Errorf("recurrent=%v: %d rows, want %d; %d tokens, want 99; the highest slot is %d", recurrent, h.rows(), rows, written.BranchTokens(), highest)
+		}
+		tree.Close()
+	}
 }
 
 func TestWaitingRequestsSharePasses(t *testing.T) {

@@ -56,6 +56,7 @@ type Node struct {
 	sinceLine int32 // tokens from the last grid line to the node's end
 	shared    bool
 	restart   bool
+	guessed   bool // only Guess has led to it
 	adapter   int32
 
 	branches *branches
@@ -109,7 +110,7 @@ func (n *Node) Extend(tokens ...int32) *Node { return n.Adapt(n.adapter, tokens.
 // Adapt is Extend for tokens that take an adapter, as will all that follow them.
 func (n *Node) Adapt(adapter int32, tokens ...int32) *Node {
 	for _, token := range tokens {
-		n = n.child(token, false, adapter)
+		n = n.child(token, false, adapter).confirm()
 	}
 	return n
 }
@@ -130,8 +131,34 @@ func (n *Node) Features() (rows [][]float32) {
 }
 
 // Step is Extend for a chain that grows by a token a round. It lets a recurrent model store its state there.
-func (n *Node) Step(token int32) *Node {
+func (n *Node) Step(token int32) *Node { return n.Guess(token).confirm() }
+
+// Guess gives the node that Step would, but BranchTokens leaves it out until Step or Extend reaches it.
+func (n *Node) Guess(token int32) *Node {
 	return n.child(token, n.branches.tree.replica.recurrent, n.adapter)
+}
+
+// RoomToGuess gives the most guesses that each of a tree's chains should keep in a round, and how many chains
+// contend for a pass of 256 rows, this one included.
+func (n *Node) RoomToGuess(chains int) (guesses int, crowd float64) {
+	r := n.branches.tree.replica
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	// With the token before them these are whole tiles of six rows. Longer chains gain nothing more.
+	const most, mostRecurrent = 11, 5
+	chains, guesses = chains+len(r.trees)-1, most
+	if r.recurrent { // each guess takes a state, and half of those are left to contexts
+		guesses = max(0, min(mostRecurrent, r.capacity.States/2/chains-2))
+	}
+	return guesses, 1 + float64(chains-1)*256/float64(r.capacity.Rows)
+}
+
+func (n *Node) confirm() *Node {
+	if n.guessed {
+		n.guessed = false
+		n.branches.tokens++
+	}
+	return n
 }
 
 func (n *Node) child(token int32, restart bool, adapter int32) *Node {
@@ -142,9 +169,8 @@ func (n *Node) child(token int32, restart bool, adapter int32) *Node {
 	}
 	child := newNode(n.self(), 1)
 	child.one[0], child.restart, child.adapter, child.branches = token, restart, adapter, n.branches
-	child.tokens = child.one[:]
+	child.tokens, child.guessed = child.one[:], true
 	n.children = append(n.children, child)
-	n.branches.tokens++
 	return child
 }
 
