@@ -41,6 +41,11 @@ type Settings struct {
 	Overlap   []string `default:"squad2" help:"The sources that are scored by token overlap."`
 	MaxTokens int      `default:"256" help:"The most tokens that llama-server may write for a record."`
 
+	SummarySource  string   `default:"dialogsum" help:"The source of summaries."`
+	SummaryField   string   `default:"summary" help:"Its generated field."`
+	SummaryRecords int      `default:"40" help:"How many of its first records."`
+	Drafting       []string `sep:";" default:"${drafting}" help:"Sets of llama-server's flags for summaries, of which the fastest counts."`
+
 	Specialist       string `placeholder:"DIR" help:"A model that was trained for one source."`
 	SpecialistSource string `default:"banking77" help:"That source."`
 
@@ -59,7 +64,9 @@ type Settings struct {
 // Vars fills in the flags' defaults. Its parts names all that Run can measure but train.
 var Vars = kong.Vars{
 	"threads": strconv.Itoa(runtime.GOMAXPROCS(0)),
-	"parts":   "prefill,decode,products,fills,specialist,nested,kl,decisions,footprint",
+	// In a replay of summaries of training texts, these sizes came within 1% of the best, which had longer n-grams.
+	"drafting": "--spec-type none;--spec-type ngram-simple --spec-ngram-simple-size-n 4 --spec-ngram-simple-size-m 7",
+	"parts":    "prefill,decode,products,summaries,fills,specialist,nested,kl,decisions,footprint",
 }
 
 // Bench is one run.
@@ -79,7 +86,8 @@ type aim struct {
 
 // Open checks the settings, and prints the machine.
 func Open(s Settings) (b *Bench, err error) {
-	if min(s.Threads, s.Repeats, s.Prefill, s.ShortPrefill, s.LongPrefill, s.Decode, s.Records, s.NestedRecords, s.KLTokens, s.DecisionRecords, s.TrainRecords) < 1 {
+	if min(s.Threads, s.Repeats, s.Prefill, s.ShortPrefill, s.LongPrefill, s.Decode, s.Records, s.NestedRecords, s.KLTokens, s.DecisionRecords, s.TrainRecords,
+		s.SummaryRecords, len(s.Drafting), len(s.Sources)) < 1 {
 		return nil, errors.New("counts must be at least 1")
 	}
 	devices := cpu.Devices(s.Threads)
@@ -97,7 +105,7 @@ func Open(s Settings) (b *Bench, err error) {
 // Run measures one part and prints its table.
 func (b *Bench) Run(ctx context.Context, part string) error {
 	return map[string]func(context.Context) error{
-		"prefill": b.prefill, "decode": b.decode, "products": b.products, "footprint": b.footprint, "train": b.train,
+		"prefill": b.prefill, "decode": b.decode, "products": b.products, "footprint": b.footprint, "train": b.train, "summaries": b.summaries,
 		"fills": b.fills, "specialist": b.specialist, "nested": b.nested, "kl": b.divergence, "decisions": b.decisions,
 	}[part](ctx)
 }

@@ -14,6 +14,7 @@ import (
 type Server struct {
 	*process.Server
 	target.System
+	remote target.Server
 }
 
 // DegModel is what deg calls a model: its folder among the peers if it has one, and otherwise the name as it is.
@@ -49,5 +50,5 @@ func start(ctx context.Context, system func(target.Server) target.System, progra
 		s.Stop()
 		return nil, err
 	}
-	return &Server{s, system(remote)}, nil
+	return &Server{s, system(remote), remote}, nil
 }

@@ -34,7 +34,7 @@ func (b *Bench) train(ctx context.Context) error {
 	if b.TrainData == "" {
 		return errors.New("this part needs --train-data")
 	}
-	t, err := results.Measured(b.Saved, fmt.Sprint("train ", b.Checkpoint, " ", b.TrainData, " ", b.TrainRecords), func() (training, error) {
+	t, err := results.Measured(b.Saved, fmt.Sprint("train ", b.Checkpoint, " ", filepath.Base(b.TrainData), " ", b.TrainRecords), func() (training, error) {
 		t, steps, err := b.trainDeg(ctx, b.device)
 		if err == nil {
 			t.PeerSeconds, err = b.trainPyTorch(ctx, steps)

@@ -43,7 +43,7 @@ func (api API) Encode(model string, r Request) []byte {
 }
 
 func flat(questions []Question) []Question {
-	return slices.DeleteFunc(slices.Clone(questions), func(q Question) bool { return q.Kind == Rows })
+	return slices.DeleteFunc(slices.Clone(questions), Question.NeedsSchema)
 }
 
 // Schema is the JSON Schema that asks the questions.
@@ -74,6 +74,8 @@ func (q Question) property() object {
 		}
 	case Generate:
 		p["type"], p["x-generate"], p["x-max-tokens"] = "string", true, q.MaxTokens
+	case Labels:
+		p["type"], p["uniqueItems"], p["items"] = "array", true, object{"enum": q.Options}
 	case Rows:
 		p["type"], p["maxItems"], p["items"] = "array", 30, Schema(q.Row)
 	}
@@ -131,6 +133,14 @@ func (q Question) systemOne() object {
 
 // ChatPath takes ConstrainedChat.
 const ChatPath = "/v1/chat/completions"
+
+// Chat asks a chat server for a request's schema.
+func Chat(maxTokens int) API {
+	return API{ChatPath, func(_ string, r Request) any {
+		schema, _ := json.Marshal(Schema(r.Questions)) // plain maps always encode
+		return ConstrainedChat(r.Text, schema, maxTokens)
+	}}
+}
 
 // ConstrainedChat is how a chat server fills a schema: greedy decoding under the schema's grammar, with the schema in
 // the system prompt, where the server can cache it.

@@ -1,4 +1,4 @@
-// Package load makes the five benchmark jobs, sends them to any server in one of its APIs, and reports what came back.
+// Package load makes the five benchmark jobs and one for each feature, sends them to any server in one of its APIs, and reports what came back.
 //
 // It imports nothing else of deg's.
 package load

@@ -16,11 +16,11 @@ type Request struct {
 type Question struct {
 	Name, Instructions string
 	Kind               Kind
-	// Options are a Choice's options or a Score's levels, ValueType is an Extract's, and MaxTokens a Generate's.
+	// Options are those of a Choice or Labels or a Score's levels, ValueType is an Extract's, and MaxTokens a Generate's.
 	Options   []string
 	ValueType string
 	MaxTokens int
-	// Row is the fields of a list of Rows. Only a schema can ask for one, so the question APIs leave it out.
+	// Row is the fields of a list of Rows.
 	Row []Question
 }
 
@@ -35,7 +35,11 @@ const (
 	Extract  Kind = "extract"
 	Generate Kind = "generate"
 	Rows     Kind = "rows"
+	Labels   Kind = "labels"
 )
+
+// NeedsSchema reports whether the question APIs cannot ask this, and so leave it out.
+func (q Question) NeedsSchema() bool { return q.Kind == Rows || q.Kind == Labels }
 
 // Job gives the request with an index. Each seed and index has its own text.
 type Job func(seed uint64, index int) Request
@@ -78,10 +82,7 @@ func triage(seed uint64, index int) Request {
 // triageIntents has 77 intents in place of 8.
 func triageIntents(seed uint64, index int) Request {
 	r := triage(seed, index)
-	r.Questions[1].Options = nil
-	for i := range 77 {
-		r.Questions[1].Options = append(r.Questions[1].Options, verbs[i%len(verbs)]+" "+topics[i/len(verbs)])
-	}
+	r.Questions[1].Options = intents(77)
 	return r
 }
 
@@ -159,6 +160,8 @@ func prune(seed uint64, index int) Request {
 	return r
 }
 
+var lineItems = Question{Name: "items", Instructions: "The line items", Kind: Rows, Row: []Question{extract("product", "string"), extract("quantity", "integer"), extract("price", "number")}}
+
 // invoice is a document of 1,000 to 2,000 tokens with 18 fields, a third of them absent, and 5 to 30 line items.
 func invoice(seed uint64, index int) Request {
 	w := newWriter(seed, index)
@@ -177,7 +180,7 @@ func invoice(seed uint64, index int) Request {
 		extract("discount", "number"), extract("web_site", "uri"), extract("payment_reference", "uuid"),
 		among(Choice, "currency", "What is the currency?", "EUR", "USD", "GBP"),
 		among(Choice, "document", "What kind of document is this?", "invoice", "credit note", "quote"),
-		{Name: "items", Instructions: "The line items", Kind: Rows, Row: []Question{extract("product", "string"), extract("quantity", "integer"), extract("price", "number")}},
+		lineItems,
 		{Name: "note", Instructions: "Sum up the invoice in a sentence.", Kind: Generate, MaxTokens: 48},
 	}}
 }

@@ -106,10 +106,7 @@ func (b *bench) peer(ctx context.Context, slots int) (load.Report, error) {
 		return load.Report{}, err
 	}
 	defer s.Stop()
-	chat := load.API{Path: load.ChatPath, Body: func(_ string, r load.Request) any {
-		schema, _ := json.Marshal(load.Schema(r.Questions))
-		return load.ConstrainedChat(r.Text, schema, 128)
-	}}
+	chat := load.Chat(128)
 	// Each slot reads the schema once before the clock starts.
 	if _, err := answerAll(ctx, b.fresh(s, chat, load.Jobs["triage"]), load.Load{Clients: slots, Requests: slots}); err != nil {
 		return load.Report{}, err
