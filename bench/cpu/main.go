@@ -7,6 +7,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -16,7 +17,7 @@ import (
 
 func main() {
 	var flags struct {
-		Parts []string `arg:"" optional:"" enum:"${parts},train" default:"${parts}" help:"What to measure, of ${enum}. The default is all but train."`
+		Parts []string `arg:"" optional:"" enum:"${parts},train" help:"What to measure, of ${enum}. The default is all but train."`
 		llamacpp.Settings
 	}
 	command := kong.Parse(&flags, kong.Description("Measure deg's CPU path beside llama.cpp."), llamacpp.Vars)
@@ -24,6 +25,9 @@ func main() {
 	defer stop()
 	b, err := llamacpp.Open(flags.Settings)
 	command.FatalIfErrorf(err)
+	if len(flags.Parts) == 0 {
+		flags.Parts = strings.Split(llamacpp.Vars["parts"], ",")
+	}
 	for _, part := range flags.Parts {
 		command.FatalIfErrorf(b.Run(ctx, part), part)
 	}

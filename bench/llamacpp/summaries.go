@@ -1,6 +1,7 @@
 package llamacpp
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -19,15 +20,37 @@ import (
 // summariser writes up to so many tokens of a record's one field. Its count includes the token that ends the text.
 type summariser func(ctx context.Context, r records.Record, most int) (text string, tokens int, err error)
 
-// summaryRun is one system's work. Tokens and Writing leave out each text's first token, and Reading is the time to it.
-type summaryRun struct {
-	Texts            []string
+// summary is one text. Tokens and Writing leave out its first token, and Reading is the time to that.
+type summary struct {
+	Text             string
 	Tokens           int
 	Reading, Writing time.Duration
-	RougeL           string
 }
 
-func (r summaryRun) rate() float64 { return float64(r.Tokens) / r.Writing.Seconds() }
+// summaryRun is one system's work.
+type summaryRun struct {
+	Summaries []summary
+	RougeL    string
+}
+
+func total(all []summary) (sum summary) {
+	for _, s := range all {
+		sum.Tokens, sum.Reading, sum.Writing = sum.Tokens+s.Tokens, sum.Reading+s.Reading, sum.Writing+s.Writing
+	}
+	return sum
+}
+
+func rate(all []summary) float64 { return float64(total(all).Tokens) / total(all).Writing.Seconds() }
+
+// alike gives the summaries in which two runs have the same text.
+func alike(a, b summaryRun) (ofA, ofB []summary) {
+	for i, s := range a.Summaries {
+		if s.Text == b.Summaries[i].Text {
+			ofA, ofB = append(ofA, s), append(ofB, b.Summaries[i])
+		}
+	}
+	return ofA, ofB
+}
 
 func (b *Bench) summaries(ctx context.Context) error {
 	all, err := b.firstRecords(b.SummarySource, b.SummaryRecords)
@@ -47,7 +70,8 @@ func (b *Bench) summaries(ctx context.Context) error {
 		}
 		var r summaryRun
 		if r, err = results.Measured(b.Saved, fmt.Sprint("summaries ", name, " ", b.SummarySource, " ", b.SummaryField, " ", len(all), b.Decode), measure); err == nil {
-			fmt.Printf("| %s | %d | %.0f | %d | %s |\n", name, r.Tokens, r.rate(), (r.Reading+r.Writing).Milliseconds()/int64(len(all)), r.RougeL)
+			sum := total(r.Summaries)
+			fmt.Printf("| %s | %d | %.0f | %d | %s |\n", name, sum.Tokens, rate(r.Summaries), (sum.Reading+sum.Writing).Milliseconds()/int64(len(all)), r.RougeL)
 			runs = append(runs, r)
 		}
 	}
@@ -59,17 +83,14 @@ func (b *Bench) summaries(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var fastestPeer, same float64
-	for _, r := range runs[2:] {
-		fastestPeer = max(fastestPeer, r.rate())
+	deg, peer := runs[0], slices.MaxFunc(runs[2:], func(x, y summaryRun) int { return cmp.Compare(rate(x.Summaries), rate(y.Summaries)) })
+	// Rounding takes the systems to different texts, and a text that copies more is quicker to write.
+	if ours, theirs := alike(deg, peer); len(ours) > 0 {
+		fmt.Printf("\nOn the %d records where deg and the fastest peer wrote the same text, the ratio is %.2f.\n", len(ours), rate(ours)/rate(theirs))
 	}
-	for i, text := range runs[0].Texts {
-		if text == runs[1].Texts[i] {
-			same++
-		}
-	}
-	b.aim("Summaries: tokens a second over llama-server's best", 1.5, runs[0].rate()/fastestPeer)
-	b.aim("Summaries: % that equal plain greedy decoding", 100, 100*same/float64(len(all)))
+	same, _ := alike(deg, runs[1])
+	b.aim("Summaries: tokens a second over llama-server's best", 1.5, rate(deg.Summaries)/rate(peer.Summaries))
+	b.aim("Summaries: % that equal plain greedy decoding", 100, 100*float64(len(same))/float64(len(all)))
 	return nil
 }
 
@@ -102,8 +123,7 @@ func (b *Bench) summarise(ctx context.Context, all []records.Record, write summa
 			}
 			took[i] = time.Since(start)
 		}
-		run.Texts, run.Tokens = append(run.Texts, text), run.Tokens+tokens-1
-		run.Reading, run.Writing = run.Reading+took[0], run.Writing+took[2]-took[1]
+		run.Summaries = append(run.Summaries, summary{strings.TrimSpace(text), tokens - 1, took[0], took[2] - took[1]})
 		value, _ := json.Marshal(map[string]string{b.SummaryField: text}) // strings always encode
 		if err := sheet.Add(record, value, nil); err != nil {
 			return run, err

@@ -20,8 +20,8 @@ import (
 
 var sizeBytes = map[string]int{"small": 300, "large": 6000, "long": 27000}
 
-// inQuick says which combinations a quick run takes: all features on small texts through /v1/fill, and a few in
-// the other ways and sizes.
+// inQuick says which combinations a quick run takes: all features but the slowest on small texts through /v1/fill,
+// and a few in the other ways and sizes.
 func inQuick(feature, size, way string) bool {
 	switch {
 	case way != "fill":
@@ -31,7 +31,7 @@ func inQuick(feature, size, way string) bool {
 	case size == "long":
 		return feature == "spans"
 	}
-	return true
+	return feature != "yes-no-255"
 }
 
 func (w *wide) features(ctx context.Context) error {

@@ -23,7 +23,7 @@ import (
 )
 
 type wide struct {
-	Parts []string  `arg:"" optional:"" enum:"features,jobs,training,${parts}" default:"features,jobs,training,prefill,products,summaries,fills,specialist" help:"What to measure, of ${enum}. The default is ${default}."`
+	Parts []string  `arg:"" optional:"" enum:"features,jobs,training,${parts}" help:"What to measure, of ${enum}. The default is the first three and all that have a target."`
 	Quick quickFlag `help:"Take few records and requests, and only some of the combinations, to end in minutes. Other flags still hold."`
 	Seed  uint64    `default:"1" help:"Another seed gives other texts."`
 
@@ -80,6 +80,9 @@ func main() {
 func (w *wide) run(ctx context.Context) (err error) {
 	if slices.Min(append([]int{w.Requests}, w.Clients...)) < 1 {
 		return errors.New("counts must be at least 1")
+	}
+	if len(w.Parts) == 0 {
+		w.Parts = strings.Fields("summaries fills specialist products prefill features jobs training")
 	}
 	if w.bench, err = llamacpp.Open(w.Settings); err != nil {
 		return err

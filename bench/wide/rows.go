@@ -65,8 +65,8 @@ func (w *wide) printRows() {
 		return
 	}
 	results.PrintHeader(fmt.Sprintf("%s beside llama-server's constrained JSON on %s, worst ratio first. Texts are new and a feature's schema "+
-		"is not. Times are medians for one client, and otherwise a run's time over its answers. The command line's include starting, "+
-		"for both:", w.Model, w.Checkpoint), "What", "How", "deg ms", "llama.cpp ms", "Ratio", "deg", "llama.cpp")
+		"is not. Times are medians for one client, and otherwise a run's time over its answers. In cli rows both systems' times "+
+		"include starting:", w.Model, w.Checkpoint), "What", "How", "deg ms", "llama.cpp ms", "Ratio", "deg", "llama.cpp")
 	slices.SortStableFunc(w.rows, func(a, b row) int { return cmp.Compare(a.ratio(), b.ratio()) })
 	for _, r := range w.rows {
 		fmt.Println(r)
