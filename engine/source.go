@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
+	"slices"
 
 	"deg/engine/model"
 	"deg/engine/prompt"
@@ -65,18 +67,23 @@ func (s *Source) locate(ctx context.Context, c Config) error {
 		case err != nil:
 		case tuned == nil:
 			location, err = weights.Fetch(ctx, name, weights.FetchOptions{Revision: c.Revision, Progress: c.Progress})
-		case i == 0 && c.Revision != "":
+		case c.Revision != "" && i == len(c.Also) && !slices.Contains(s.Tuned, nil):
 			err = fmt.Errorf("%s is a tuned model, which names its own base; leave the revision out", name)
+		case tuned.Base.Revision == s.Location.Commit:
+			location = s.Location
 		default:
-			location, err = weights.FetchBase(ctx, tuned.Base, c.Progress)
+			if location, err = weights.FetchBase(ctx, tuned.Base, c.Progress); err != nil {
+				err = fmt.Errorf("%s: %w", name, err)
+			}
 		}
 		if err != nil {
 			return err
 		}
-		if i == 0 {
-			s.Location = location
-		} else if location.Commit != s.Location.Commit {
+		if i > 0 && location.Commit != s.Location.Commit {
 			return fmt.Errorf("models that are served together need one base: %s has %s and %s has %s", first, s.Location.ID(), name, location.ID())
+		}
+		if i == 0 || tuned == nil { // the checkpoint goes by the name that it was given
+			s.Location = location
 		}
 		s.Tuned = append(s.Tuned, tuned)
 	}
@@ -84,8 +91,13 @@ func (s *Source) locate(ctx context.Context, c Config) error {
 }
 
 // pickFormat keeps to the format that tuned models were made with, since their heads and temperatures fit no other.
-func (s *Source) pickFormat(asked string) error {
-	s.format = asked
+func (s *Source) pickFormat(asked string) (err error) {
+	own := prompt.Pick(s.Location.Name, s.Program.Recurrent())
+	if s.format = asked; filepath.Ext(asked) == ".json" { // a manifest must name it from any folder
+		s.format, err = filepath.Abs(asked)
+	} else if slices.Contains(s.Tuned, nil) { // the checkpoint must answer as it does alone
+		s.format = cmp.Or(asked, own)
+	}
 	for _, tuned := range s.Tuned {
 		if tuned != nil && tuned.Format != "" {
 			if s.format = cmp.Or(s.format, tuned.Format); s.format != tuned.Format {
@@ -93,8 +105,8 @@ func (s *Source) pickFormat(asked string) error {
 			}
 		}
 	}
-	s.format = cmp.Or(s.format, prompt.Pick(s.Location.Name, s.Program.Recurrent()))
-	return nil
+	s.format = cmp.Or(s.format, own)
+	return err
 }
 
 // Format is the name or file of the prompt format.

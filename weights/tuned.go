@@ -5,12 +5,12 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/google/renameio/v2"
 )
@@ -55,7 +55,8 @@ type Manifest struct {
 
 // Base is the checkpoint under a tuned model.
 type Base struct {
-	// Model is a hub name or a folder's absolute path, and Revision its Location's Commit.
+	// Model is a hub name or a folder's path, and Revision its Location's Commit. In deg.json a path that starts with
+	// ./ or ../ leads from the tuned model's folder.
 	Model    string `json:"model"`
 	Revision string `json:"revision"`
 }
@@ -115,6 +116,9 @@ func FindTuned(name string) (*Tuned, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
+	if strings.HasPrefix(t.Base.Model, "./") || strings.HasPrefix(t.Base.Model, "../") {
+		t.Base.Model = filepath.Join(dir, t.Base.Model)
+	}
 	return t, nil
 }
 
@@ -130,13 +134,15 @@ func readTuned(folder fs.FS, name string) (*Tuned, error) {
 		return nil, fmt.Errorf("%s has format version %d, and this release reads up to %d; upgrade deg", manifestFile, t.Version, TunedVersion)
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w", manifestFile, err)
-	case t.Version < 1 || t.Base.Model == "":
-		return nil, fmt.Errorf("%s needs a version and a base model", manifestFile)
+	case t.Version < 1 || t.Base.Model == "" || t.Base.Revision == "":
+		return nil, fmt.Errorf("%s needs a version, and a base with its model and revision", manifestFile)
 	}
 	if err := t.checkTemperatures(); err != nil {
 		return nil, err
 	}
-	canonical, _ := json.Marshal(t.Manifest) // it was JSON a moment ago
+	content := t.Manifest
+	content.Base.Model = ""               // moving the base makes no new model
+	canonical, _ := json.Marshal(content) // it was JSON a moment ago
 	if t.Hash = sha256Hex(canonical); t.Checksum == "" {
 		return t, nil
 	}
@@ -197,13 +203,29 @@ func (t *Tuned) Write(dir string) error {
 	}
 	manifest := t.Manifest
 	manifest.Version, manifest.Checksum = TunedVersion, ""
+	var data []byte
 	if len(t.Arrays) > 0 {
-		data := EncodeArrays(t.Arrays, "F16")
-		if err := renameio.WriteFile(filepath.Join(dir, tunedFile), data, 0o644); err != nil {
-			return err
-		}
+		data = EncodeArrays(t.Arrays, "F16")
 		manifest.Checksum = sha256Hex(data)
 	}
 	text, err := json.MarshalIndent(manifest, "", "  ")
-	return errors.Join(err, renameio.WriteFile(filepath.Join(dir, manifestFile), append(text, '\n'), 0o644))
+	if err != nil {
+		return err
+	}
+	// The folder may hold the model that this one was trained from, so nothing is replaced until both files are safe.
+	pending, err := renameio.NewPendingFile(filepath.Join(dir, manifestFile), renameio.WithPermissions(0o644))
+	if err != nil {
+		return err
+	}
+	defer pending.Cleanup() //nolint:errcheck // it only removes a temporary file
+	if _, err = pending.Write(append(text, '\n')); err == nil {
+		err = pending.Sync()
+	}
+	if err == nil && data != nil {
+		err = renameio.WriteFile(filepath.Join(dir, tunedFile), data, 0o644)
+	}
+	if err != nil {
+		return err
+	}
+	return pending.CloseAtomicallyReplace()
 }
