@@ -72,6 +72,9 @@ func digest(f *schema.Field, order []int, absent bool, subject string) [sha256.S
 	return sha256.Sum256(key)
 }
 
+// mostCachedTokens bounds one cached decision, and so the memory that callers can make the caches hold.
+const mostCachedTokens = 1 << 14
+
 // Decide gives a field's decision, and for each outcome its index among the field's options. Absence comes after
 // those.
 func (p *Prompter) Decide(f *schema.Field, subject string) (*Decision, []int, error) {
@@ -83,7 +86,7 @@ func (p *Prompter) Decide(f *schema.Field, subject string) (*Decision, []int, er
 		if d, err = p.decision(f, subject, order, absent); err != nil {
 			return nil, nil, err
 		}
-		if d.Tokens <= 1<<14 {
+		if d.Tokens <= mostCachedTokens {
 			p.decisions.Add(hash, d)
 		}
 	}

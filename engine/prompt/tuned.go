@@ -2,6 +2,7 @@ package prompt
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"slices"
@@ -42,6 +43,8 @@ func FieldKey(f *schema.Field) string {
 
 // Choices is a decision's outcomes as heads see them, in the canonical order and with absence last.
 type Choices struct {
+	// Key is equal for equal choices.
+	Key [sha256.Size]byte
 	// Description is what is left of the field's once any legend has gone to the outcomes.
 	Description string
 	Outcomes    []Choice
@@ -72,7 +75,13 @@ func (p *Prompter) Choices(f *schema.Field) (c *Choices, order []int, err error)
 		if c, err = p.newChoices(f, order, absent); err != nil {
 			return nil, nil, err
 		}
-		p.choices.Add(hash, c)
+		tokens := 0
+		for _, o := range c.Outcomes {
+			tokens += len(o.Branch)
+		}
+		if c.Key = hash; tokens <= mostCachedTokens {
+			p.choices.Add(hash, c)
+		}
 	}
 	if absent {
 		order = append(order, len(f.Options))

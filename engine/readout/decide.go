@@ -67,7 +67,9 @@ func (t task) score(f *schema.Field, in scope) (logits [][]float64, order []int,
 	}
 	for _, window := range logits {
 		for i := range window {
-			window[i] /= temperature
+			if window[i] /= temperature; err == nil && !finite(window[i]) {
+				err = errNotFinite
+			}
 		}
 	}
 	return logits, order, err

@@ -1,6 +1,7 @@
 package readout
 
 import (
+	"slices"
 	"strings"
 
 	"deg/schema"
@@ -20,6 +21,9 @@ type Cost struct {
 
 // searchTokens is what the search for a span usually feeds, and tokensPerRow the least text that a row usually takes.
 const searchTokens, tokensPerRow = 24, 16
+
+// pointerOperations is about what heads spend on each token of the text for one copied field.
+const pointerOperations = 1 << 17
 
 func (j *Job) checkBranch(f *schema.Field, tokens int) error {
 	if tokens > j.room {
@@ -66,11 +70,17 @@ func (j *Job) estimate() error {
 	}
 	perToken := j.cost.Tokens(1, len(j.PrefixTokens)+longest)
 	operations += float64(c.FieldTokens)*(perToken+j.cost.Logits/2) + float64(c.GeneratedTokens)*(perToken+j.cost.Logits)
+	operations += float64(j.pointers) * float64(c.ContextTokens) * pointerOperations
 	if c.Work = int(operations / j.cost.Token); c.Work > j.limits.Work {
 		return overLimit("", "the request costs %d tokens of work, which exceeds the token limit of %d; use fewer fields or options, or a shorter context",
 			c.Work, j.limits.Work)
 	}
 	return nil
+}
+
+func (j *Job) likelyRows(f *schema.Field, times int) int {
+	rows := max(1, f.MinItems, min(f.MaxItems, j.Cost.ContextTokens/tokensPerRow))
+	return max(min(rows, j.limits.Rows), times/len(j.windows))
 }
 
 // estimateField adds a field that is asked so many times. It stops early once the request is past the limit.
@@ -86,7 +96,8 @@ func (j *Job) estimateField(f *schema.Field, times int) (err error) {
 	}
 	var question []int32
 	var tokens, longest int // besides the question
-	a, tuned := j.skillFor(f)
+	asked := questionFor(f)
+	a, tuned := j.skillFor(asked)
 	switch {
 	case tuned && f.Options != nil:
 		d, _, err := j.newJudging(a, f, view{}, scope{})
@@ -94,12 +105,18 @@ func (j *Job) estimateField(f *schema.Field, times int) (err error) {
 			return err
 		}
 		tokens, longest = d.tokens(fewOptions)
-		for _, o := range d.choices.Outcomes {
-			j.Cost.FieldTokens += len(o.Branch) // read alone; counted even if cached, as below
+		// Options are read alone, and counted even if cached, as below. A specialist's own are read once for all.
+		for i := 0; a.special.Field == nil && i < len(d.choices.Outcomes); i++ {
+			j.Cost.FieldTokens += len(d.choices.Outcomes[i].Branch)
 		}
-	case tuned && f.Mode == schema.Extract:
-		question, err = j.question(a, f.Name, f.Description, "")
-		longest = longestSpan
+	case tuned && asked.Mode == schema.Extract:
+		question, err = j.question(a, asked.Name, asked.Description, "")
+		if j.pointers++; err == nil && f.Mode == schema.List && f.Item.Mode != schema.Extract {
+			hinge, _ := anchorField(f.Item)
+			rest := *f.Item
+			rest.Fields = slices.DeleteFunc(slices.Clone(rest.Fields), func(member *schema.Field) bool { return member == hinge })
+			err = j.estimateField(&rest, j.likelyRows(f, times))
+		}
 	case f.Options != nil:
 		d, _, err := j.Decide(f, "")
 		if err != nil {
@@ -118,15 +135,13 @@ func (j *Job) estimateField(f *schema.Field, times int) (err error) {
 			j.branch = max(j.branch, j.reach+len(question)+longest)
 		}
 	case f.Mode == schema.List:
-		rows := max(1, f.MinItems, min(f.MaxItems, j.Cost.ContextTokens/tokensPerRow))
-		rows = max(min(rows, j.limits.Rows), times/len(j.windows))
+		rows := j.likelyRows(f, times)
 		j.Cost.FieldTokens += rows * searchTokens
-		hinge, _ := anchorField(f.Item)
-		question, err = j.Ask(&j.Rows.Asking, listQuestion(f, hinge), "")
+		question, err = j.Ask(&j.Rows.Asking, asked, "")
 		if tokens, longest = searchTokens, recalled+2*longestSpan; err == nil && f.Item.Mode != schema.Extract {
 			err = j.estimateField(f.Item, rows)
 		}
-	case f.Mode == schema.Extract || f.MayBeAbsent():
+	case f.Mode == schema.Extract || needsMention(f):
 		question, err = j.Ask(&j.Spans.Asking, f, "")
 		tokens, longest = searchTokens, longestSpan
 	}

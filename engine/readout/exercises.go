@@ -174,7 +174,13 @@ func (e *spanExercise) grade(s *Sitting, branches heads.Branches, listed []*head
 	if e.several {
 		weight /= math.Sqrt(math.Sqrt(float64(max(1, len(e.right)))))
 		for _, right := range e.right {
-			compete(slices.DeleteFunc(slices.Clone(spans), func(span scoredSpan) bool { return !span.overlaps(right) }), same(right))
+			var rivals []scoredSpan
+			for _, span := range spans {
+				if span.overlaps(right) {
+					rivals = append(rivals, span)
+				}
+			}
+			compete(rivals, same(right))
 		}
 		spans = slices.DeleteFunc(spans, func(span scoredSpan) bool { return slices.ContainsFunc(e.right, span.overlaps) })
 	}

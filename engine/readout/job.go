@@ -64,6 +64,9 @@ type Job struct {
 	specialist *Skill
 	sights     map[sightKey]*sight
 	viewStems  map[[2]int]map[string]int
+	pointers   int // fields that heads search the text for
+	// abandoned lets heads, which work on the host between rounds, stop as the device does.
+	abandoned func() error
 
 	// Both are the prefix alone. What grows from empty is not counted, since it serves every request with that field.
 	empty, notes *scheduler.Node
@@ -114,7 +117,7 @@ type Tokens struct{ Read, Generated int }
 
 // Run answers the plan. Generated fields come last, so that they can see the other answers.
 func (j *Job) Run(ctx context.Context, tree *scheduler.Tree) (*schema.Answer, Tokens, error) {
-	j.empty, j.notes = tree.Contexts[0], tree.Contexts[1]
+	j.empty, j.notes, j.abandoned = tree.Contexts[0], tree.Contexts[1], ctx.Err
 	for i, w := range j.windows {
 		w.node = tree.Contexts[2+i]
 	}

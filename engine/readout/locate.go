@@ -17,10 +17,20 @@ import (
 // isValue reports whether some JSON is a label, with numbers compared by value.
 func isValue(text string, gold any) bool {
 	var given any
-	if number, ok := gold.(json.Number); ok {
-		gold, _ = number.Float64() // one that is out of range matches nothing
+	return json.Unmarshal([]byte(text), &given) == nil && reflect.DeepEqual(given, withFloats(gold))
+}
+
+func withFloats(gold any) (plain any) {
+	switch gold := gold.(type) {
+	case json.Number:
+		plain, _ = gold.Float64() // one that is out of range matches nothing
+	case []any, map[string]any:
+		text, _ := json.Marshal(gold) // it came from JSON
+		_ = json.Unmarshal(text, &plain)
+	default:
+		plain = gold
 	}
-	return json.Unmarshal([]byte(text), &given) == nil && reflect.DeepEqual(given, gold)
+	return plain
 }
 
 // optionFor gives a label's index among a field's options, with absence after those, or -1.
@@ -36,15 +46,22 @@ func optionFor(f *schema.Field, gold any) int {
 
 // fits reports whether a label has a variant's shape.
 func fits(f *schema.Field, gold any) bool {
+	if f.Options != nil && f.Mode != schema.Labels {
+		return optionFor(f, gold) >= 0
+	}
 	switch gold := gold.(type) {
 	case nil:
 		return f.MayBeAbsent()
+	case json.Number:
+		return f.Kind == value.Number && f.Admits(gold.String())
+	case string:
+		return f.Mode == schema.Generate || f.Mode == schema.Extract && f.Kind != value.Number && (f.Kind == "" || value.Valid(f.Kind, gold))
 	case []any:
 		return f.Mode == schema.List && !f.Entries || f.Mode == schema.Tuple || f.Mode == schema.Labels
 	case map[string]any:
 		known := 0
 		for _, member := range f.Fields {
-			if label, given := gold[member.Key]; given && fits(member, label) {
+			if label, given := gold[member.Key]; given && fits(member, unwrapped(label)[0]) {
 				known++
 			} else if given || !member.Optional {
 				return false
@@ -52,14 +69,7 @@ func fits(f *schema.Field, gold any) bool {
 		}
 		return f.Entries || f.Mode == schema.Object && known == len(gold)
 	}
-	if f.Options != nil {
-		return optionFor(f, gold) >= 0
-	}
-	text, isText := gold.(string)
-	if _, isNumber := gold.(json.Number); f.Kind == value.Number || !isText {
-		return isNumber && f.Kind == value.Number
-	}
-	return f.Mode == schema.Generate || f.Mode == schema.Extract && (f.Kind == "" || value.Valid(f.Kind, text))
+	return false
 }
 
 // rowsOf gives a list's rows. Those of an object with free keys are pairs.
@@ -76,11 +86,18 @@ func rowsOf(f *schema.Field, gold any) (rows []any, ok bool) {
 
 // anchorLabel is the value that a row hangs on. For a row that copies nothing it is the words of its first choice.
 func anchorLabel(item, hinge *schema.Field, copied bool, row any) any {
-	if hinge == item {
+	row = unwrapped(row)[0]
+	named, isObject := row.(map[string]any)
+	placed, isList := row.([]any)
+	switch {
+	case hinge == item || !isObject && !isList:
 		return row
+	case item.Mode == schema.Union:
+		if variant := optionFor(item, row); 0 <= variant && variant < len(item.Fields) {
+			hinge, copied = anchorField(item.Fields[variant])
+			return anchorLabel(item.Fields[variant], hinge, copied, row)
+		}
 	}
-	named, _ := row.(map[string]any)
-	placed, _ := row.([]any)
 	for i, member := range item.Fields {
 		label := named[member.Key]
 		if i < len(placed) {
@@ -103,6 +120,9 @@ func (j *Job) locate(p *pointing, gold any) []scoredSpan {
 		return j.locateValue(p, gold)
 	}
 	label, _ := gold.(string)
+	if number, ok := gold.(json.Number); ok { // as an id is often labelled
+		label = number.String()
+	}
 	label = strings.TrimSpace(label)
 	text, wanted := j.text.String(), folded(label)
 	var exact, alike []scoredSpan
@@ -147,7 +167,8 @@ func (j *Job) locateValue(p *pointing, gold any) (found []scoredSpan) {
 		matches := isValue(span.typed.Value, gold)
 		for i := 0; i < len(readings) && span.typed.Ambiguity != "" && !matches; i++ {
 			settled, _ := p.field.Candidates(j.text, readings[i]) // it did not fail for p.given
-			matches = slices.ContainsFunc(settled, func(s schema.Span) bool { return s.Start == span.typed.Start && isValue(s.Value, gold) })
+			at, same := slices.BinarySearchFunc(settled, span.typed.Start, func(s schema.Span, start int) int { return s.Start - start })
+			matches = same && isValue(settled[at].Value, gold)
 		}
 		if matches {
 			found = append(found, span)

@@ -2,6 +2,7 @@ package readout
 
 import (
 	"cmp"
+	"errors"
 	"math"
 	"slices"
 )
@@ -13,6 +14,10 @@ func logSumExp[F float32 | float64](x []F) float64 {
 	}
 	return top + math.Log(sum)
 }
+
+var errNotFinite = errors.New("the model gave a score that is not a finite number; its weights or temperatures are damaged")
+
+func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
 
 func sigmoid(x float64) float64 { return 1 / (1 + math.Exp(-x)) }
 

@@ -1,6 +1,7 @@
 package readout
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -20,11 +21,14 @@ func (t task) offers(p *pointing, least int) ([]offer, error) {
 		return nil, nil
 	}
 	read := tap(p.view.node.Adapt(p.adapter, p.question...), p.listed)
-	if err := t.wait(); err != nil {
+	if err := cmp.Or(t.wait(), t.abandoned()); err != nil {
 		return nil, err
 	}
 	s := t.sightOf(p.Skill, p.view.window)
 	spans := p.spans(t.text, p.point(s, s.branches(read), heads.Constant(row(read.Scores))))
+	if slices.ContainsFunc(spans, func(span scoredSpan) bool { return !finite(span.score) }) {
+		return nil, errNotFinite
+	}
 	slices.SortStableFunc(spans, func(a, b scoredSpan) int { return descending(a.score, b.score) })
 	var offers []offer
 	seen := map[[2]int]bool{} // a pattern's match may also be among the free spans
@@ -40,19 +44,22 @@ func (t task) offers(p *pointing, least int) ([]offer, error) {
 }
 
 // weigh takes offers that compete for one place, and gives the likeliest value, which may stand in several spans.
-func weigh(offers []offer) schema.Answer {
+func (j *Job) weigh(offers []offer) schema.Answer {
+	valueOf := func(o offer) string { // an ambiguous span has no value but its words
+		return cmp.Or(o.span.Value, j.text.String()[o.span.Start:o.span.End])
+	}
 	total, byValue := 0.0, map[string]float64{}
 	for _, o := range offers {
 		weight := math.Exp(o.score - offers[0].score)
-		total, byValue[o.span.Value] = total+weight, byValue[o.span.Value]+weight
+		total, byValue[valueOf(o)] = total+weight, byValue[valueOf(o)]+weight
 	}
 	best := offers[0]
 	for _, o := range offers {
-		if byValue[o.span.Value] > byValue[best.span.Value] {
+		if byValue[valueOf(o)] > byValue[valueOf(best)] {
 			best = o
 		}
 	}
-	return schema.Answer{Span: best.span, Confidence: byValue[best.span.Value] / total, Absence: sigmoid(-offers[0].score - math.Log(total))}
+	return schema.Answer{Span: best.span, Confidence: byValue[valueOf(best)] / total, Absence: sigmoid(-offers[0].score - math.Log(total))}
 }
 
 // resortIn gives any valid span that is not taken, with the model's word that it is unlikely.
@@ -84,7 +91,7 @@ func (t task) point(a asking, f *schema.Field, answer *schema.Answer, in scope) 
 			answers[i], _, err = t.resortIn(p, nil, nil)
 			return err
 		}
-		answers[i] = weigh(offers)
+		answers[i] = t.weigh(offers)
 		return nil
 	})
 	*answer = answers[0]
@@ -97,6 +104,29 @@ func (t task) point(a asking, f *schema.Field, answer *schema.Answer, in scope) 
 		settleAbsence(f, answer)
 	}
 	return err
+}
+
+// rivalry indexes offers by place, and returns what gives those that overlap one of them, in their order.
+func rivalry(offers []offer) func(offer) []offer {
+	byFirst, longest := map[int][]int{}, 0
+	for i, o := range offers {
+		byFirst[o.first], longest = append(byFirst[o.first], i), max(longest, o.last-o.first)
+	}
+	return func(of offer) (rivals []offer) {
+		var found []int
+		for first := of.first - longest; first <= of.last; first++ {
+			for _, i := range byFirst[first] {
+				if offers[i].overlaps(of.scoredSpan) {
+					found = append(found, i)
+				}
+			}
+		}
+		slices.Sort(found)
+		for _, i := range found {
+			rivals = append(rivals, offers[i])
+		}
+		return rivals
+	}
 }
 
 // pointAnchors is anchors for a model with heads: one branch scores every span, and those that overlap compete.
@@ -113,19 +143,14 @@ func (t task) pointAnchors(a asking, f, hinge *schema.Field, v view, in scope, m
 	values := map[string]bool{}
 	rejects := func(span schema.Span) bool { return values[span.Value] }
 	unusable := func(o offer) bool { return taken.overlaps(o.span) || rejects(o.span) }
+	rivalsOf := rivalry(offers)
 	for absence = 1; err == nil; {
 		for len(offers) > 0 && unusable(offers[0]) {
 			offers = offers[1:]
 		}
 		var next schema.Answer
 		if len(offers) > 0 {
-			var rivals []offer
-			for _, o := range offers {
-				if o.overlaps(offers[0].scoredSpan) && !unusable(o) {
-					rivals = append(rivals, o)
-				}
-			}
-			next = weigh(rivals)
+			next = t.weigh(slices.DeleteFunc(rivalsOf(offers[0]), unusable))
 			absence = min(absence, next.Absence)
 		} else if ok := len(anchors) < f.MinItems; !ok {
 			break

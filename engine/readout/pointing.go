@@ -19,9 +19,7 @@ type pointing struct {
 
 	units      []unit // of the view
 	first, end int    // their place in the window
-	// listed holds the tokens that could begin an answer, and spelled each unit's index there.
-	listed  []int32
-	spelled []int
+	spelling
 	// given holds the spans that the schema package found: all that a typed field can take.
 	given []scoredSpan
 }
@@ -45,15 +43,11 @@ func (j *Job) newPointing(a asking, asked, f *schema.Field, v view, in scope) (*
 		return nil, err
 	}
 	p.first, p.end = l.within(v.from, v.to)
-	p.units = l.units[p.first:p.end]
-	places := map[int32]int{}
-	for _, u := range p.units {
-		if _, known := places[u.head]; !known {
-			places[u.head], p.listed = len(p.listed), append(p.listed, u.head)
-		}
-		p.spelled = append(p.spelled, places[u.head])
-	}
+	p.units, p.spelling = l.units[p.first:p.end], l.spell(p.first, p.end)
 	spans, err := j.listedIn(f, v)
+	if !f.Typed() {
+		err = nil // matches that are too many to list matter only if no free span will do
+	}
 	if span, found := j.articleBefore(f, v, in); found {
 		spans = append(slices.Clip(spans), span)
 	}

@@ -30,6 +30,30 @@ type layout struct {
 	starts []int // the byte at which each of the window's tokens starts
 	// stems counts the units that have each.
 	stems map[string]int
+	// spellings serves all the fields that search one range of units.
+	spellings map[[2]int]spelling
+}
+
+// spelling lists the tokens that could begin an answer, and gives each unit's index there.
+type spelling struct {
+	listed  []int32
+	spelled []int
+}
+
+func (l *layout) spell(first, end int) spelling {
+	s, known := l.spellings[[2]int{first, end}]
+	if known {
+		return s
+	}
+	places := map[int32]int{}
+	for _, u := range l.units[first:end] {
+		if _, known := places[u.head]; !known {
+			places[u.head], s.listed = len(s.listed), append(s.listed, u.head)
+		}
+		s.spelled = append(s.spelled, places[u.head])
+	}
+	l.spellings[[2]int{first, end}] = s
+	return s
 }
 
 func (l *layout) tokenAt(at int) int { return max(0, sort.SearchInts(l.starts, at+1)-1) }
@@ -52,7 +76,7 @@ func (j *Job) layoutOf(w *window) (*layout, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &layout{stems: map[string]int{}}
+	l := &layout{stems: map[string]int{}, spellings: map[[2]int]spelling{}}
 	if l.starts, err = j.ContextStarts(words.text[w.from:w.to]); err != nil {
 		return nil, err
 	}

@@ -1,10 +1,11 @@
 package readout
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"slices"
 
-	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/maypok86/otter/v2"
 
 	"deg/engine/heads"
 	"deg/engine/prompt"
@@ -24,12 +25,39 @@ type Tuning struct {
 // Skill is heads with the adapter that they were trained with.
 type Skill struct {
 	Heads   *heads.Heads
+	store   *heads.Store
 	adapter int32
 	// fields holds the questions that a specialist was trained on, and known the fields of its schema.
 	fields       map[string]specialField
 	known        map[string]bool
 	temperatures weights.Temperatures
-	options      *lru.Cache[*prompt.Choices, heads.Topics]
+	options      topicCache
+}
+
+// topicCache keeps what heads have made of decisions' options, of which each takes a kilobyte.
+type topicCache struct {
+	cache *otter.Cache[topicKey, heads.Topics]
+}
+
+type topicKey struct {
+	choices [sha256.Size]byte
+	options uint32
+}
+
+func newTopicCache() topicCache {
+	const mostOptions = 1 << 15
+	return topicCache{otter.Must(&otter.Options[topicKey, heads.Topics]{
+		MaximumWeight: mostOptions,
+		Weigher:       func(key topicKey, _ heads.Topics) uint32 { return key.options },
+	})}
+}
+
+func (t topicCache) Get(c *prompt.Choices) (heads.Topics, bool) {
+	return t.cache.GetIfPresent(topicKey{c.Key, uint32(len(c.Outcomes))})
+}
+
+func (t topicCache) Add(c *prompt.Choices, topics heads.Topics) {
+	t.cache.Set(topicKey{c.Key, uint32(len(c.Outcomes))}, topics)
 }
 
 type specialField struct {
@@ -39,8 +67,7 @@ type specialField struct {
 
 // NewSkill reads or draws heads, for the adapter with the given id.
 func NewSkill(store *heads.Store, features int, adapter int32) *Skill {
-	options, _ := lru.New[*prompt.Choices, heads.Topics](1024) // fails only for a size under 1
-	return &Skill{Heads: heads.New(store, features), adapter: adapter, options: options}
+	return &Skill{Heads: heads.New(store, features), store: store, adapter: adapter, options: newTopicCache()}
 }
 
 // Specialise makes a skill answer one schema, with one token for each question.
@@ -63,21 +90,33 @@ func (s *Skill) Specialise(specialty weights.Specialty, vocabulary int) error {
 			}
 			s.fields[key] = specialField{s.Heads.Field(key, len(outcomes)), token}
 		}
-		s.known[key] = true
+		if s.known[key] = true; s.store.Err != nil {
+			break
+		}
 	}
-	return nil
+	return s.store.Err
+}
+
+// questionFor gives the field that words what is asked of f itself. That is f, but for a list's rows and for the
+// mention of an object that may be absent.
+func questionFor(f *schema.Field) *schema.Field {
+	switch {
+	case f.Mode == schema.List && f.Item.Mode != schema.Generate:
+		hinge, _ := anchorField(f.Item)
+		return listQuestion(f, hinge)
+	case needsMention(f):
+		return mentionOf(f)
+	}
+	return f
 }
 
 // Questions lists the fields that stand for all that can be asked in filling f.
 func Questions(f *schema.Field) (asked []*schema.Field) {
-	switch {
-	case f.Options != nil || f.Mode == schema.Extract:
-		asked = append(asked, f)
-	case f.Mode == schema.List && f.Item.Mode != schema.Generate:
-		hinge, _ := anchorField(f.Item)
-		asked = append(Questions(f.Item), listQuestion(f, hinge))
-	case needsMention(f):
-		asked = append(asked, mentionOf(f))
+	if f.Mode == schema.List {
+		asked = Questions(f.Item)
+	}
+	if q := questionFor(f); q.Options != nil || q.Mode == schema.Extract {
+		asked = append(asked, q)
 	}
 	for _, member := range f.Fields {
 		asked = append(asked, Questions(member)...)
@@ -88,10 +127,9 @@ func Questions(f *schema.Field) (asked []*schema.Field) {
 // LoadTuning adds a tuned model's adapters to a program that has so many, and counts them.
 func LoadTuning(tuned *weights.Tuned, p *kernels.Program, vocabulary int, adapters *int32) (*Tuning, error) {
 	t := &Tuning{temperatures: tuned.Temperatures}
-	var stores []*heads.Store
 	open := func(part string) *heads.Store {
 		store := &heads.Store{Arrays: tuned.Arrays, Part: part}
-		*adapters, stores = *adapters+1, append(stores, store)
+		*adapters++
 		store.Adapter(p, *adapters)
 		return store
 	}
@@ -100,7 +138,9 @@ func LoadTuning(tuned *weights.Tuned, p *kernels.Program, vocabulary int, adapte
 		return NewSkill(store, p.FeatureWidth(), *adapters)
 	}
 	if tuned.General {
-		t.general = skill(heads.GeneralPart)
+		if t.general = skill(heads.GeneralPart); t.general.store.Err != nil {
+			return nil, t.general.store.Err
+		}
 		t.general.temperatures = tuned.GeneralTemperatures
 	}
 	for i, specialty := range tuned.Schemas {
@@ -110,13 +150,10 @@ func LoadTuning(tuned *weights.Tuned, p *kernels.Program, vocabulary int, adapte
 		}
 	}
 	if tuned.Writer {
-		open(heads.WriterPart)
-		t.writer = *adapters
-	}
-	for _, store := range stores {
-		if store.Err != nil {
-			return nil, store.Err
+		if err := open(heads.WriterPart).Err; err != nil {
+			return nil, err
 		}
+		t.writer = *adapters
 	}
 	return t, nil
 }

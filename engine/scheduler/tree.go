@@ -19,6 +19,7 @@ type Tree struct {
 	claim    claim
 	nextRead []*Read
 	nextKept []*Node
+	nextTaps map[tapKey]*Read
 	answered chan error
 
 	// The replica's lock guards the rest.
@@ -202,13 +203,31 @@ type Read struct {
 	tapAt int // in the pass's Tapped
 }
 
-// Ask adds a read to the coming round and returns it.
+type tapKey struct {
+	node   *Node
+	kind   kernels.ReadKind
+	listed *int32
+	count  int
+}
+
+// Ask adds a read to the coming round and returns it. Features are large, so for a tap it returns any earlier one of
+// this round with the very same Listed.
 func (n *Node) Ask(read *Read) *Read {
 	if n.trunk != nil {
 		panic("scheduler: only branch tokens can be read")
 	}
-	read.node = n
-	n.branches.tree.nextRead = append(n.branches.tree.nextRead, read)
+	t := n.branches.tree
+	if read.Tap && len(read.Listed) > 0 {
+		key := tapKey{n, read.Kind, &read.Listed[0], len(read.Listed)}
+		if earlier := t.nextTaps[key]; earlier != nil {
+			return earlier
+		}
+		if t.nextTaps == nil {
+			t.nextTaps = map[tapKey]*Read{}
+		}
+		t.nextTaps[key] = read
+	}
+	read.node, t.nextRead = n, append(t.nextRead, read)
 	return read
 }
 
@@ -218,7 +237,7 @@ func (t *Tree) Run(ctx context.Context) error {
 		return ctx.Err()
 	}
 	t.replica.submit(t, t.nextRead, t.nextKept)
-	t.nextRead, t.nextKept = nil, nil
+	t.nextRead, t.nextKept, t.nextTaps = nil, nil, nil
 	select {
 	case err := <-t.answered:
 		return err
