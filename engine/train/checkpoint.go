@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/google/renameio/v2"
 
@@ -52,7 +53,8 @@ func (c *checkpoint) remove() error {
 	entries, err := os.ReadDir(c.dir)
 	err = errors.Join(err, os.RemoveAll(c.draft()))
 	for _, entry := range entries {
-		if name := entry.Name(); name == "run" || filepath.Ext(name) == ".progress" {
+		// A kill can leave a temporary file, whose name has digits after that.
+		if name := entry.Name(); name == "run" || strings.HasPrefix(filepath.Ext(name), ".progress") {
 			err = errors.Join(err, os.Remove(filepath.Join(c.dir, name)))
 		}
 	}

@@ -219,30 +219,50 @@ func (c *course) take(examples []*example, step int) (marks readout.Marks, token
 	if err == nil {
 		err = c.readOptions(studies)
 	}
-	if err == nil {
-		shares := shared(studies, len(c.gradients), func(s *study) int { return len(s.Context) + 2*s.Rows })
-		err = c.eachShare(func(d *desk, i int) error {
-			gradient := c.gradients[i]
-			if step == 0 {
-				gradient = nil
-			}
-			if err := d.Refresh(); err != nil {
-				return err
-			}
-			return d.work(shares[i], func(option []int32) []float32 { return c.pooled[keyOf(option)] }, gradient)
-		})
+	for len(studies) > 0 && err == nil {
+		wave := studies[:c.waveOf(studies)]
+		err = c.sit(wave, step > 0)
+		for _, s := range wave {
+			marks.Add(s.marks)
+		}
+		clear(wave)
+		studies = studies[len(wave):]
 	}
-	if err != nil {
-		return marks, 0, err
+	for _, d := range c.desks {
+		tokens, d.tokens = tokens+d.tokens, 0
 	}
-	for _, s := range studies {
-		marks.Add(s.marks)
-		tokens += len(s.Context) + s.rows
+	return marks, tokens, err
+}
+
+// waveOf counts the studies to work on together. Each keeps heads' values for its whole context until it is
+// gathered, and a long text may have many.
+func (c *course) waveOf(studies []*study) (count int) {
+	const tokensPerShare = 1 << 13
+	for room := tokensPerShare * len(c.gradients); count < len(studies); count++ {
+		if room -= len(studies[count].Context); room < 0 && count >= len(c.gradients) {
+			break
+		}
 	}
-	if step > 0 {
+	return count
+}
+
+// sit shares studies out among the desks.
+func (c *course) sit(studies []*study, learn bool) error {
+	shares := shared(studies, len(c.gradients), func(s *study) int { return len(s.Context) + 2*s.Rows })
+	err := c.eachShare(func(d *desk, i int) error {
+		gradient := c.gradients[i]
+		if !learn {
+			gradient = nil
+		}
+		if err := d.Refresh(); err != nil {
+			return err
+		}
+		return d.work(shares[i], func(option []int32) []float32 { return c.pooled[keyOf(option)] }, gradient)
+	})
+	if err == nil && learn {
 		c.gather(studies)
 	}
-	return marks, tokens, nil
+	return err
 }
 
 // gather adds up the gradients, always in one order.

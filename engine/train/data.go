@@ -2,6 +2,7 @@ package train
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
@@ -23,6 +24,7 @@ type example struct {
 	plan *schema.Plan
 	// heads and writing are the sizes of its lessons of each kind.
 	heads, writing sizes
+	asked          []*schema.Field
 }
 
 // sizes measures some lessons: their largest, and the tokens of all.
@@ -42,7 +44,8 @@ func sizeOf(lessons []*readout.Lesson) (all sizes) {
 		for _, option := range l.Options() {
 			longest = max(longest, len(option))
 		}
-		all.add(sizes{longest, l.Rows, l.Listed, len(l.Context), l.Rows})
+		// A specialist's questions are so short that one of its lessons may hold those of all these.
+		all.add(sizes{longest, l.Rows, all.listed + l.Listed, len(l.Context), l.Rows})
 	}
 	return all
 }
@@ -63,15 +66,14 @@ func (e *example) teach(reader *readout.Reader, options schema.Options, skill *r
 // data is the records, surveyed and split.
 type data struct {
 	train, heldOut []*example
-	// schema is the records' one schema, or empty if they have several. asked then has its fields that have labels.
+	// schema is the records' one schema, or empty if they have several.
 	schema string
-	asked  map[*schema.Field]bool
 	digest [sha256.Size]byte
 }
 
 // survey checks every record before any training, and reports the labels that nothing can be learnt from.
-func survey(reader *readout.Reader, c Config) (*data, error) {
-	d, plans, hash := &data{asked: map[*schema.Field]bool{}}, map[string]*schema.Plan{}, sha256.New()
+func survey(ctx context.Context, reader *readout.Reader, c Config) (*data, error) {
+	d, plans, hash := &data{}, map[string]*schema.Plan{}, sha256.New()
 	var examples []*example
 	for _, record := range slices.Concat(c.Records, c.HeldOut) {
 		plan, err := plans[string(record.Schema)], error(nil)
@@ -87,13 +89,19 @@ func survey(reader *readout.Reader, c Config) (*data, error) {
 	}
 	hash.Sum(d.digest[:0])
 	single := !c.General && !slices.ContainsFunc(examples, func(e *example) bool { return e.plan.Hash != examples[0].plan.Hash })
-	misses, asked := make([][]readout.Miss, len(examples)), make([][]*schema.Field, len(examples))
+	misses := make([][]readout.Miss, len(examples))
 	failures := make([]error, len(examples))
 	_ = inParallel(len(examples), func(i int) error {
+		if failures[i] = ctx.Err(); failures[i] != nil {
+			return failures[i]
+		}
 		e := examples[i]
 		teaching, err := e.teach(reader, c.Options, nil)
 		if failures[i] = err; err == nil {
-			e.heads, e.writing, misses[i], asked[i] = sizeOf(teaching.Heads), sizeOf(teaching.Writing), teaching.Misses, teaching.Asked
+			e.heads, e.writing, misses[i] = sizeOf(teaching.Heads), sizeOf(teaching.Writing), teaching.Misses
+			if single {
+				e.asked = teaching.Asked
+			}
 		}
 		return nil
 	})
@@ -103,9 +111,6 @@ func survey(reader *readout.Reader, c Config) (*data, error) {
 	reportMisses(c.Progress, examples, misses)
 	if single {
 		d.schema = string(examples[0].Schema)
-		for _, f := range slices.Concat(asked...) {
-			d.asked[f] = true
-		}
 	}
 	if d.train, d.heldOut = examples[:len(c.Records)], examples[len(c.Records):]; len(d.heldOut) == 0 {
 		d.train, d.heldOut = split(examples, c.Seed)

@@ -20,6 +20,15 @@ type desk struct {
 	featureWidth int
 	recurrent    bool
 	prefix       trunk
+	// open is what the last read left on the device, and tokens counts what lessons have had it read.
+	open   openContexts
+	tokens int
+}
+
+type openContexts struct {
+	contexts [][]int32
+	trunks   []trunk
+	features [][][]float32
 }
 
 // mostContexts bounds how many are on a device at once, since a recurrent state is large.
@@ -78,6 +87,7 @@ func (d *desk) fitting(contexts [][]int32) (count int) {
 func (d *desk) read(contexts [][]int32, state int) (trunks []trunk, features [][][]float32, err error) {
 	trunks, features = make([]trunk, len(contexts)), make([][][]float32, len(contexts))
 	f, slot, cuts := newForest(), int32(len(d.prefix.cells)*kernels.Cell), 0
+	d.open = openContexts{}
 	var owners []int // of the pass's rows
 	flush := func() error {
 		err := f.run(d, d.featureWidth)
@@ -145,7 +155,6 @@ type study struct {
 	trunk   trunk
 	sitting *readout.Sitting
 	first   int // of its reads in the pass
-	rows    int
 }
 
 // inParallel calls task for 0 to n-1.
@@ -158,21 +167,42 @@ func inParallel(n int, task func(i int) error) error {
 	return group.Wait()
 }
 
+// openFor has as many of the studies' contexts on the device as fit, each once however many lessons it has. It gives
+// each of those studies' place in open.
+func (d *desk) openFor(studies []*study) (places []int, err error) {
+	var contexts [][]int32
+	for _, s := range studies {
+		place := slices.IndexFunc(contexts, func(context []int32) bool { return slices.Equal(context, s.Context) })
+		if place < 0 {
+			if place = len(contexts); d.fitting(append(contexts, s.Context)) == place {
+				break
+			}
+			contexts = append(contexts, s.Context)
+		}
+		places = append(places, place)
+	}
+	if !slices.EqualFunc(contexts, d.open.contexts, slices.Equal) {
+		var trunks []trunk
+		var features [][][]float32
+		trunks, features, err = d.read(contexts, firstState)
+		d.open = openContexts{contexts, trunks, features}
+		for _, context := range contexts {
+			d.tokens += len(context)
+		}
+	}
+	return places, err
+}
+
 // work marks the studies, and adds to the adapter's gradient unless that is nil.
 func (d *desk) work(studies []*study, pooled func([]int32) []float32, gradient []*kernels.LowRank) error {
 	for len(studies) > 0 {
-		var contexts [][]int32
-		for _, s := range studies {
-			contexts = append(contexts, s.Context)
-		}
-		contexts = contexts[:d.fitting(contexts)]
-		trunks, features, err := d.read(contexts, firstState)
+		places, err := d.openFor(studies)
 		if err != nil {
 			return err
 		}
-		ready := studies[:len(contexts)]
+		ready := studies[:len(places)]
 		_ = inParallel(len(ready), func(i int) error {
-			ready[i].trunk, ready[i].sitting = trunks[i], ready[i].Sit(ready[i].tape, features[i], pooled)
+			ready[i].trunk, ready[i].sitting = d.open.trunks[places[i]], ready[i].Sit(ready[i].tape, d.open.features[places[i]], pooled)
 			return nil
 		})
 		for len(ready) > 0 {
@@ -182,7 +212,7 @@ func (d *desk) work(studies []*study, pooled func([]int32) []float32, gradient [
 			}
 			ready = ready[count:]
 		}
-		studies = studies[len(contexts):]
+		studies = studies[len(places):]
 	}
 	return nil
 }
@@ -205,10 +235,10 @@ func (d *desk) passing(studies []*study) int {
 func (d *desk) answer(studies []*study, gradient []*kernels.LowRank) error {
 	f, slot := newForest(), int32(d.capacity.Slots-d.capacity.Rows)
 	for _, s := range studies {
-		s.first, s.rows = len(f.Reads), -len(f.Tokens)
+		s.first = len(f.Reads)
 		f.branch(s.trunk, s.sitting.Asks, &slot)
-		s.rows += len(f.Tokens)
 	}
+	d.tokens += len(f.Tokens)
 	if err := f.run(d, d.featureWidth); err != nil {
 		return err
 	}

@@ -61,7 +61,7 @@ func specialise(d *data, tuned *weights.Tuned, t *tokenizer.Tokenizer) (name str
 		return err == nil && slices.Equal(questionKeys(other), questionKeys(plan))
 	})
 	if index < 0 {
-		index, tuned.Schemas = len(tuned.Schemas), append(tuned.Schemas, weights.Specialty{Tokens: map[string]int32{}})
+		index, tuned.Schemas = len(tuned.Schemas), append(tuned.Schemas, weights.Specialty{})
 		for name, array := range maps.Clone(tuned.Arrays) {
 			if rest, ok := strings.CutPrefix(name, heads.GeneralPart); ok {
 				tuned.Arrays[heads.SchemaPart(index)+rest] = array
@@ -70,9 +70,16 @@ func specialise(d *data, tuned *weights.Tuned, t *tokenizer.Tokenizer) (name str
 	}
 	specialty = &tuned.Schemas[index]
 	specialty.Schema, specialty.Temperatures, tuned.Temperatures = d.schema, nil, nil
-	labelled := map[string]bool{}
-	for f := range d.asked {
-		labelled[prompt.FieldKey(f)] = true
+	if specialty.Tokens == nil {
+		specialty.Tokens = map[string]int32{}
+	}
+	labelled, seen := map[string]bool{}, map[*schema.Field]bool{}
+	for _, e := range d.train {
+		for _, f := range e.asked {
+			if !seen[f] {
+				labelled[prompt.FieldKey(f)], seen[f] = true, true
+			}
+		}
 	}
 	for _, f := range readout.Questions(plan.Root) {
 		key := prompt.FieldKey(f)

@@ -94,7 +94,7 @@ func prepare(ctx context.Context, c Config) (*run, error) {
 		return nil, err
 	}
 	r := &run{tuned: cmp.Or(source.Tuned[0], &weights.Tuned{})}
-	if r.data, err = survey(reader, c); err != nil {
+	if r.data, err = survey(ctx, reader, c); err != nil {
 		return nil, err
 	}
 	if r.tuned.Arrays == nil {

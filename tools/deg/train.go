@@ -10,12 +10,12 @@ import (
 
 	"golang.org/x/term"
 
+	"deg/bench/calibration"
 	"deg/bench/evaluate"
 	"deg/engine/leak"
 	"deg/engine/records"
 	"deg/engine/score"
 	"deg/engine/train"
-	"deg/weights"
 )
 
 type trainCommand struct {
@@ -63,11 +63,19 @@ func (c *trainCommand) Run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if config.HeldOut, _, err = c.loadGuarded(c.Validation, guard); err != nil {
+	selection := evaluate.Selection{Table: table, Limit: int(c.Limit)}
+	if config.HeldOut, err = loadGuarded(c.Validation, selection, guard); err != nil {
 		return err
 	}
-	if config.Records, config.Seen, err = c.loadGuarded(slices.Concat(c.Data, c.More), guard); err != nil {
+	paths := slices.Concat(c.Data, c.More)
+	if config.Records, err = loadGuarded(paths, selection, guard); err != nil {
 		return err
+	}
+	if config.Seen, err = calibration.Seen(paths, config.Records); err != nil {
+		return err
+	}
+	for i := range config.Seen {
+		config.Seen[i].Use = "train"
 	}
 	report, err := train.Run(ctx, config)
 	if errors.Is(err, context.Canceled) {
@@ -85,22 +93,22 @@ func (c *trainCommand) Run(ctx context.Context) (err error) {
 }
 
 // loadGuarded refuses evaluation sets, and drops the records that contain one of their texts.
-func (f labelledFlags) loadGuarded(paths []string, guard *leak.Guard) (all []records.Record, seen []weights.Seen, err error) {
+func loadGuarded(paths []string, selection evaluate.Selection, guard *leak.Guard) (all []records.Record, err error) {
 	for _, path := range paths {
 		if err := guard.CheckPath(path); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
-		loaded, err := f.load([]string{path}, false)
+		loaded, err := selection.Load(path)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		count := len(loaded)
 		if loaded = slices.DeleteFunc(loaded, func(r records.Record) bool { return guard.Leaks(r.Context) }); len(loaded) < count {
 			fmt.Fprintf(os.Stderr, "%s: records dropped for containing an evaluation text: %d of %d\n", path, count-len(loaded), count)
 		}
-		all, seen = append(all, loaded...), append(seen, weights.Seen{File: path, Records: len(loaded), Use: "train"})
+		all = append(all, loaded...)
 	}
-	return all, seen, nil
+	return all, nil
 }
 
 func comparison(report *train.Report) evaluate.Table {
