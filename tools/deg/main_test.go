@@ -37,9 +37,14 @@ type invocation struct {
 	input                  string
 }
 
-func (i invocation) run(t *testing.T) (stdout, stderr string, err error) {
+func (i invocation) command(t *testing.T) *exec.Cmd {
 	command := exec.CommandContext(t.Context(), os.Args[0], i.arguments...)
 	command.Env = append([]string{runMain + "=1", "HF_HUB_OFFLINE=1", "HF_HOME=" + t.TempDir()}, i.environment...)
+	return command
+}
+
+func (i invocation) run(t *testing.T) (stdout, stderr string, err error) {
+	command := i.command(t)
 	var out, complaints strings.Builder
 	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(i.input), &out, &complaints
 	err = command.Run()
