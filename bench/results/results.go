@@ -10,6 +10,8 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+
+	"github.com/google/renameio/v2"
 )
 
 // File holds finished measurements, so that a long run can be continued.
@@ -49,10 +51,10 @@ func Measured[T any](r *File, key string, measure func() (T, error)) (result T, 
 		return result, err
 	}
 	data, err := json.MarshalIndent(r, "", " ")
-	if err := errors.Join(err, os.WriteFile(r.path+".new", data, 0o666)); err != nil {
+	if err != nil {
 		return result, err
 	}
-	return result, os.Rename(r.path+".new", r.path)
+	return result, renameio.WriteFile(r.path, data, 0o666)
 }
 
 // PrintHeader begins a Markdown table.

@@ -1,13 +1,10 @@
 package target
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -15,6 +12,8 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+
+	"deg/bench/wire"
 )
 
 // ErrRefused marks a failure of one request, after which others may succeed.
@@ -42,24 +41,17 @@ func call(ctx context.Context, s Server, route string, request, reply any) (time
 // Remote is a server that is reached over HTTP.
 type Remote struct {
 	address *url.URL
-	key     string
-	client  *http.Client
+	client  *wire.Client
 }
 
 // Dial takes a server's root, with or without /v1, or the whole URL of a route. A key, unless empty, is sent as a
 // bearer token. A timeout of 0 is none.
 func Dial(address, key string, timeout time.Duration) (*Remote, error) {
-	parsed, err := url.Parse(address)
-	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
-		return nil, errors.New("a server's URL must start with http:// or https://, as in http://127.0.0.1:8790")
+	parsed, err := wire.ParseURL(address)
+	if err != nil {
+		return nil, err
 	}
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 0, 1<<10
-	return &Remote{parsed, strings.TrimSpace(key), &http.Client{
-		Transport: transport, Timeout: timeout,
-		// Texts and keys go only where the user sent them.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}, nil
+	return &Remote{parsed, wire.NewClient(key, timeout)}, nil
 }
 
 // String is the URL without the parts that can hold a secret.
@@ -98,30 +90,21 @@ type busy struct {
 func (b busy) Unwrap() []error { return []error{b.error, b.after} }
 
 func (r *Remote) attempt(ctx context.Context, route string, body []byte) ([]byte, error) {
-	response, err := r.exchange(ctx, route, body)
-	if err != nil {
-		if failure, ok := errors.AsType[*url.Error](err); ok {
-			err = failure.Err
-		}
-		// Once a server has been reached, a timeout or a cut connection is that request's failure.
-		if failure, ok := errors.AsType[*net.OpError](err); ctx.Err() != nil || ok && failure.Op == "dial" {
-			return nil, backoff.Permanent(fmt.Errorf("%s: %w", r, err))
-		}
+	response, err := r.client.Post(ctx, r.url(route), body)
+	switch {
+	case err != nil && ctx.Err() != nil, wire.Unreached(err):
+		return nil, backoff.Permanent(fmt.Errorf("%s: %w", r, err))
+	case err != nil: // once a server has been reached, a timeout or a cut connection is that request's failure
 		return nil, backoff.Permanent(fmt.Errorf("%w: %w", ErrRefused, err))
+	case response.Status == http.StatusOK:
+		return response.Body, nil
 	}
-	reply := response.body
-	if response.status == http.StatusOK {
-		return reply, nil
-	}
-	if r.key != "" {
-		reply = bytes.ReplaceAll(reply, []byte(r.key), []byte("[key]"))
-	}
-	reason := fmt.Sprintf("%d: %.300s", response.status, Printable(string(bytes.TrimSpace(reply))))
+	reason := fmt.Sprintf("%d: %.300s", response.Status, Printable(strings.TrimSpace(r.client.WithoutKey(string(response.Body)))))
 	refusal := fmt.Errorf("%w with %s", ErrRefused, reason)
-	switch status := response.status; {
+	switch status := response.Status; {
 	case status == http.StatusTooManyRequests, status == http.StatusServiceUnavailable:
-		if seconds, err := strconv.ParseUint(response.retryAfter, 10, 16); err == nil {
-			return nil, busy{refusal, backoff.RetryAfter(int(seconds))}
+		if response.RetryAfter > 0 {
+			return nil, busy{refusal, &backoff.RetryAfterError{Duration: response.RetryAfter}}
 		}
 		return nil, refusal
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
@@ -130,30 +113,6 @@ func (r *Remote) attempt(ctx context.Context, route string, body []byte) ([]byte
 		return nil, backoff.Permanent(fmt.Errorf("%s answers %s with %s", r, route, reason))
 	}
 	return nil, backoff.Permanent(refusal)
-}
-
-type exchanged struct {
-	status     int
-	retryAfter string
-	body       []byte
-}
-
-func (r *Remote) exchange(ctx context.Context, route string, body []byte) (exchanged, error) {
-	const longestReply = 64 << 20
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.url(route), bytes.NewReader(body))
-	if err != nil {
-		return exchanged{}, err
-	}
-	if request.Header.Set("Content-Type", "application/json"); r.key != "" {
-		request.Header.Set("Authorization", "Bearer "+r.key)
-	}
-	response, err := r.client.Do(request)
-	if err != nil {
-		return exchanged{}, err
-	}
-	defer response.Body.Close()
-	reply, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, longestReply))
-	return exchanged{response.StatusCode, response.Header.Get("Retry-After"), reply}, err
 }
 
 // Printable quotes a text that would act on a terminal or break a line.

@@ -56,7 +56,7 @@ func TestWhichFailuresEndARun(t *testing.T) {
 	} {
 		calls := 0
 		remote := mock(t, "", func(w http.ResponseWriter, _ *http.Request) {
-			w.Header().Set("Retry-After", "0")
+			w.Header().Set("Retry-After", "0.001")
 			w.Header().Set("Location", "/elsewhere")
 			w.WriteHeader(c.statuses[min(calls, len(c.statuses)-1)])
 			fmt.Fprint(w, "the key secret\x1b[2J")

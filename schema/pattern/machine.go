@@ -13,9 +13,6 @@ const (
 	notBuilt State = -1
 )
 
-// Unreachable is the distance from a state that no string leads to a match.
-const Unreachable = 1 << 30
-
 // Machine is a pattern's deterministic automaton over code points. A state's meaning never changes, and a
 // Machine is safe for concurrent use. Once it has used up its allowance of work, steps it has not yet built fail.
 type Machine struct {
@@ -39,9 +36,8 @@ type stateKey struct {
 type stateData struct {
 	rest term
 	position
-	accepts  bool
-	next     []State // by class
-	shortest int     // negative until known
+	accepts bool
+	next    []State // by class
 }
 
 var anyPrefix = &node{op: opRepeat, max: endless, parts: []*node{{op: opSet, set: everything}}}
@@ -50,7 +46,7 @@ func newMachine(p *Pattern) *Machine {
 	m := &Machine{
 		pattern: p,
 		terms:   terms{data: make([]termData, 2), index: map[link]term{}},
-		states:  []stateData{dead: {next: make([]State, len(p.letters.samples)), shortest: Unreachable}},
+		states:  []stateData{dead: {next: make([]State, len(p.letters.samples))}},
 		index:   map[stateKey]State{},
 	}
 	all := always
@@ -73,7 +69,7 @@ func newMachine(p *Pattern) *Machine {
 func (m *Machine) Start() State { return m.start }
 
 // Step reads one code point. Where alive is false, no continuation can match. The converse holds for nearly all
-// patterns, and Shortest settles it exactly.
+// patterns, and Completion settles it exactly.
 func (m *Machine) Step(from State, r rune) (to State, alive bool) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
@@ -106,21 +102,6 @@ func (m *Machine) Prefixes(s string, visit func(length int) bool) (read int, err
 		visit(len(s))
 	}
 	return len(s), nil
-}
-
-// Shortest returns the fewest further code points that lead to a match, or Unreachable.
-func (m *Machine) Shortest(from State) int {
-	m.mutex.Lock()
-	defer m.mutex.Unlock()
-	if m.states[from].shortest < 0 {
-		m.states[from].shortest = Unreachable
-		if path, found := m.search(from, 0, Unreachable); found {
-			for i, visit := range path {
-				m.states[visit.state].shortest = len(path) - 1 - i
-			}
-		}
-	}
-	return m.states[from].shortest
 }
 
 // Completion returns the shortest string of atLeast to atMost code points that leads from a state to a match.
@@ -209,7 +190,7 @@ func (m *Machine) state(rest term, at position) State {
 		return dead
 	}
 	m.index[key] = State(len(m.states))
-	m.states = append(m.states, stateData{rest, at, accepts, slices.Repeat([]State{notBuilt}, classes), -1})
+	m.states = append(m.states, stateData{rest, at, accepts, slices.Repeat([]State{notBuilt}, classes)})
 	return m.index[key]
 }
 

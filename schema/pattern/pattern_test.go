@@ -102,7 +102,7 @@ func TestCompletion(t *testing.T) {
 		{[]string{zodEmail}, "ann.", 6, 0, 5, false},
 		{[]string{`^(ab)+$`}, "a", 1, 2, 2, false},
 		{[]string{`^(ab)+$`}, "a", 1, 2, 3, true},
-		{[]string{`^(?=.*b)a*$`}, "a", Unreachable, 0, 100, false},
+		{[]string{`^(?=.*b)a*$`}, "a", 0, 0, 100, false},
 		{[]string{`^AB`, `34$`, `(?<=B)-`}, "", 5, 0, 1_000_000, true},
 	} {
 		var patterns []*Pattern
@@ -117,8 +117,9 @@ func TestCompletion(t *testing.T) {
 		}
 		rest, possible := m.Completion(state, c.atLeast, c.atMost)
 		matches, _ := p.Match(c.read + rest)
-		if m.Shortest(state) != c.shortest || possible != c.possible || possible && (!matches || len(rest) < c.atLeast || len(rest) > c.atMost) {
-			t.Errorf("%+v: shortest %d, completion %q, %v", c, m.Shortest(state), rest, possible)
+		shortest, _ := m.Completion(state, 0, 100)
+		if len(shortest) != c.shortest || possible != c.possible || possible && (!matches || len(rest) < c.atLeast || len(rest) > c.atMost) {
+			t.Errorf("%+v: shortest %q, completion %q, %v", c, shortest, rest, possible)
 		}
 	}
 }

@@ -1,4 +1,4 @@
 // Package batch fills a schema from every row of a file, in order, in bounded memory and so that a killed run can go on.
 //
-// It imports engine, engine/records and schema.
+// It imports schema, engine, engine/records, bench/wire and tools/progress.
 package batch

@@ -5,16 +5,15 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"sync"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/sync/semaphore"
-	"golang.org/x/term"
 
 	"deg/engine/records"
 	"deg/schema"
+	"deg/tools/progress"
 )
 
 const (
@@ -130,11 +129,6 @@ func newBar(to io.Writer, rows int) *progressbar.ProgressBar {
 	if to == nil || rows == 0 {
 		return progressbar.DefaultSilent(1)
 	}
-	interval := 10 * time.Second // logs keep every redraw
-	if file, ok := to.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-		interval = 200 * time.Millisecond
-	}
-	return progressbar.NewOptions(max(rows, -1), progressbar.OptionSetWriter(to), progressbar.OptionThrottle(interval),
-		progressbar.OptionShowCount(), progressbar.OptionShowIts(), progressbar.OptionSetItsString("rows"), progressbar.OptionSetWidth(20),
+	return progress.NewBar(to, max(rows, -1), progressbar.OptionShowIts(), progressbar.OptionSetItsString("rows"),
 		progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionOnCompletion(sync.OnceFunc(func() { fmt.Fprintln(to) })))
 }

@@ -1,20 +1,17 @@
 package batch
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
 
+	"deg/bench/wire"
 	"deg/engine/records"
 	"deg/schema"
 )
@@ -29,7 +26,7 @@ type Server struct {
 
 type remote struct {
 	Server
-	client  *http.Client
+	client  *wire.Client
 	request request
 	model   string
 }
@@ -56,17 +53,11 @@ type reply struct {
 // Remote fills on a server, one row to a request, so that a row which is refused takes no other with it. The source
 // is that of the job's plan.
 func (j Job) Remote(ctx context.Context, s Server, source json.RawMessage) (Filler, error) {
-	if address, err := url.Parse(s.URL); err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
-		return nil, errors.New("--url must start with http:// or https://, as in http://127.0.0.1:8790")
+	if _, err := wire.ParseURL(s.URL); err != nil {
+		return nil, fmt.Errorf("--url: %w", err)
 	}
 	s.URL = strings.TrimSuffix(strings.TrimSuffix(s.URL, "/"), "/v1")
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 0, 1<<14
-	r := &remote{
-		Server: s, request: request{Model: s.Model, Schema: source, Options: j.Options},
-		// Texts and keys go only where the user sent them.
-		client: &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
-	}
+	r := &remote{Server: s, client: wire.NewClient(s.Key, 0), request: request{Model: s.Model, Schema: source, Options: j.Options}}
 	planned, err := r.post(ctx, "/v1/plan", r.request)
 	if err != nil {
 		return nil, err
@@ -130,31 +121,18 @@ func (r *remote) post(ctx context.Context, route string, request request) (reply
 }
 
 func (r *remote) attempt(ctx context.Context, route string, body []byte) (got reply, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.URL+route, bytes.NewReader(body))
+	response, err := r.client.Post(ctx, r.URL+route, body)
 	if err != nil {
-		return got, backoff.Permanent(err)
+		return got, fmt.Errorf("no reply from the server: %w", err)
 	}
-	if request.Header.Set("Content-Type", "application/json"); r.Key != "" {
-		request.Header.Set("Authorization", "Bearer "+strings.TrimSpace(r.Key))
-	}
-	response, err := r.client.Do(request)
-	if err != nil {
-		return got, err
-	}
-	defer response.Body.Close()
-	const longestReply = 256 << 20
-	if body, err = io.ReadAll(io.LimitReader(response.Body, longestReply)); err != nil {
-		return got, err
-	}
-	got.status = response.StatusCode
+	got.status, got.retryAfter = response.Status, max(time.Second, response.RetryAfter)
 	switch got.status {
 	case http.StatusTooManyRequests, http.StatusRequestTimeout, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
-		seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 8)
-		got.retryAfter = time.Duration(max(1, seconds)) * time.Second
 		return got, fmt.Errorf("the server keeps answering %d", got.status)
 	}
-	if json.Unmarshal(body, &got) != nil || got.status == http.StatusOK && got.Model == "" || got.status != http.StatusOK && got.Error == nil {
-		return got, backoff.Permanent(fmt.Errorf("%s answered %d, and not as deg serve does: %.200q", route, got.status, body))
+	if json.Unmarshal(response.Body, &got) != nil || got.status == http.StatusOK && got.Model == "" || got.status != http.StatusOK && got.Error == nil {
+		said := r.client.WithoutKey(string(response.Body))
+		return got, backoff.Permanent(fmt.Errorf("%s answered %d, and not as deg serve does: %.200q", route, got.status, said))
 	}
 	return got, nil
 }

@@ -157,9 +157,9 @@ func models(clients []*teacher.Client) string {
 }
 
 func (r *run) attemptAll(interrupt context.Context) error {
-	progress := newProgress(r.Progress, r.Attempts, r.journal)
-	defer progress.close()
-	defer context.AfterFunc(interrupt, func() { progress.say("waiting for the calls in flight; interrupt again to give them up") })()
+	display := newDisplay(r.Progress, r.Attempts, r.journal)
+	defer display.close()
+	defer context.AfterFunc(interrupt, func() { display.say("waiting for the calls in flight; interrupt again to give them up") })()
 	// An attempt makes one call at a time. With twice as many attempts as slots, one is ready whenever a slot frees.
 	workers := 0
 	for _, endpoint := range slices.Concat(r.Teachers, r.Voters) {
@@ -173,7 +173,7 @@ func (r *run) attemptAll(interrupt context.Context) error {
 			break
 		}
 		if !r.journal.settled(index) {
-			group.Go(func() error { return r.attempt(ctx, index, progress) })
+			group.Go(func() error { return r.attempt(ctx, index, display) })
 		}
 	}
 	err := group.Wait()
@@ -183,7 +183,7 @@ func (r *run) attemptAll(interrupt context.Context) error {
 	return err
 }
 
-func (r *run) attempt(ctx context.Context, index int, progress *progress) error {
+func (r *run) attempt(ctx context.Context, index int, display *display) error {
 	a := &attempt{run: r, ctx: ctx, index: index, random: rand.New(rand.NewPCG(r.Seed, hash(index)))}
 	a.outcome = outcome{Traits: map[string]string{}, DroppedFields: map[teacher.Reason]int{}}
 	a.session = teacher.Session{Seed: hash(r.Seed, index), Known: r.journal.unfinished[index], Remember: func(call string, reply *teacher.Reply) error {
@@ -192,7 +192,7 @@ func (r *run) attempt(ctx context.Context, index int, progress *progress) error 
 	if err := a.outcome.drop(r.pipeline(a)); err != nil {
 		return err
 	}
-	progress.add(a.outcome)
+	display.add(a.outcome)
 	return r.journal.append(line{Attempt: index, Outcome: &a.outcome})
 }
 

@@ -9,7 +9,6 @@ import (
 	"io"
 	"maps"
 	"math/rand/v2"
-	"net/url"
 	"os"
 	"os/signal"
 	"slices"
@@ -20,6 +19,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"deg/bench/load"
+	"deg/bench/wire"
 )
 
 type command struct {
@@ -60,8 +60,8 @@ func main() {
 
 // Validate is called by kong.
 func (c *command) Validate() error {
-	if u, err := url.Parse(c.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return errors.New("--url must start with http:// or https:// and a host")
+	if _, err := wire.ParseURL(c.URL); err != nil {
+		return fmt.Errorf("--url: %w", err)
 	}
 	if c.MaxOpen < 1 || c.Duration <= 0 || slices.ContainsFunc(c.loads(), func(l load.Load) bool { return l.Clients < 1 }) ||
 		slices.ContainsFunc(c.Rate, func(rate float64) bool { return !(rate > 0 && rate < 1e9) }) {

@@ -1,18 +1,14 @@
 package teacher
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"net/http"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -20,6 +16,8 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
+
+	"deg/bench/wire"
 )
 
 // Reason is an error that costs one attempt and lets the run go on. Its text is the name that it is counted under.
@@ -53,19 +51,14 @@ const (
 	SystemOne Dialect = "/systemone"
 )
 
-const (
-	maxReplyBytes = 16 << 20
-	maxPause      = 10 * time.Minute
-	// outageCalls is how many calls in a row may use up their retries before the server counts as down.
-	outageCalls = 8
-)
+// outageCalls is how many calls in a row may use up their retries before the server counts as down.
+const outageCalls = 8
 
 // Client calls one server, with no more calls in flight than its endpoint allows.
 type Client struct {
 	Endpoint
 	dialect Dialect
-	key     string
-	http    *http.Client
+	wire    *wire.Client
 	slots   *semaphore.Weighted
 	pace    *rate.Limiter
 
@@ -76,7 +69,8 @@ type Client struct {
 // New reads the endpoint's key from the environment. It calls nothing.
 func New(e Endpoint, dialect Dialect) (*Client, error) {
 	c := &Client{Endpoint: e, dialect: dialect, slots: semaphore.NewWeighted(int64(e.Concurrency)), pace: rate.NewLimiter(rate.Inf, 1)}
-	if c.key = strings.TrimSpace(os.Getenv(e.KeyVariable)); c.key == "" && e.KeyVariable != "" {
+	key := strings.TrimSpace(os.Getenv(e.KeyVariable))
+	if key == "" && e.KeyVariable != "" {
 		return nil, fmt.Errorf("%s: the variable that key_env names is not set; key_env takes a variable's name, not the key", c)
 	}
 	if c.Model == "" && dialect == Chat {
@@ -86,11 +80,7 @@ func New(e Endpoint, dialect Dialect) (*Client, error) {
 	if e.PerMinute > 0 {
 		c.pace.SetLimit(rate.Limit(e.PerMinute) / 60)
 	}
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = e.Concurrency, e.Concurrency
-	c.http = &http.Client{Transport: transport, Timeout: e.Timeout,
-		// The texts go only where the user said.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	c.wire = wire.NewClient(key, e.Timeout)
 	return c, nil
 }
 
@@ -118,7 +108,7 @@ func (c *Client) call(ctx context.Context, body []byte, remember func(*Reply) er
 		case !errors.Is(err, Unavailable):
 			return nil, backoff.Permanent(err)
 		case pause > 0:
-			return nil, &backoff.RetryAfterError{Duration: min(pause, maxPause)}
+			return nil, &backoff.RetryAfterError{Duration: pause}
 		}
 		return nil, err
 	}, backoff.WithBackOff(pauses), backoff.WithMaxTries(uint(c.Retries)+1), backoff.WithMaxElapsedTime(0))
@@ -138,57 +128,28 @@ func (c *Client) call(ctx context.Context, body []byte, remember func(*Reply) er
 
 // post makes one try, and gives the pause that the server asked for, if any.
 func (c *Client) post(ctx context.Context, body []byte) (*Reply, time.Duration, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.route(string(c.dialect)), bytes.NewReader(body))
-	if err != nil {
-		return nil, 0, err
-	}
-	if request.Header.Set("Content-Type", "application/json"); c.key != "" {
-		request.Header.Set("Authorization", "Bearer "+c.key)
-	}
-	response, err := c.http.Do(request)
-	if err != nil {
-		if network, ok := errors.AsType[*net.OpError](err); ok && network.Op == "dial" && !c.reached.Load() {
-			return nil, 0, fmt.Errorf("cannot reach %s; check the url and that the server runs: %w", c, network)
-		}
-		return nil, 0, fmt.Errorf("%w: %w", Unavailable, err)
-	}
-	defer response.Body.Close()
-	c.reached.Store(true)
-	data, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
-	if err != nil {
+	response, err := c.wire.Post(ctx, c.route(string(c.dialect)), body)
+	if wire.Unreached(err) && !c.reached.Load() {
+		return nil, 0, fmt.Errorf("cannot reach %s; check the url and that the server runs: %w", c, err)
+	} else if err != nil {
 		return nil, 0, fmt.Errorf("%w: %s: %w", Unavailable, c, err)
 	}
+	c.reached.Store(true)
 	var reply Reply
-	status := response.StatusCode
-	if status == http.StatusOK && json.Unmarshal(data, &reply) == nil && len(reply.Choices)+len(reply.Answers) > 0 {
+	status := response.Status
+	if status == http.StatusOK && json.Unmarshal(response.Body, &reply) == nil && len(reply.Choices)+len(reply.Answers) > 0 {
 		return &reply, 0, nil
 	}
-	said := fmt.Sprintf("%s answered %d %.300q", c, status, c.withoutKey(string(data)))
+	said := fmt.Sprintf("%s answered %d %.300q", c, status, c.wire.WithoutKey(string(response.Body)))
 	switch {
 	case status == http.StatusOK:
 		return nil, 0, fmt.Errorf("%w: %s", BadResponse, said)
 	case status == http.StatusTooManyRequests, status == http.StatusRequestTimeout, status >= http.StatusInternalServerError:
-		return nil, retryAfter(response.Header.Get("Retry-After")), fmt.Errorf("%w: %s", Unavailable, said)
+		return nil, response.RetryAfter, fmt.Errorf("%w: %s", Unavailable, said)
 	case status == http.StatusBadRequest, status == http.StatusRequestEntityTooLarge, status == http.StatusUnprocessableEntity:
 		return nil, 0, fmt.Errorf("%w: %s", Refused, said)
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		return nil, 0, fmt.Errorf("%s; put a valid key in a variable, and name it with key_env=VARIABLE", said)
 	}
 	return nil, 0, fmt.Errorf("%s; check the url and the model", said)
-}
-
-// withoutKey is for servers that quote a key that they refuse.
-func (c *Client) withoutKey(text string) string {
-	if c.key == "" {
-		return text
-	}
-	return strings.ReplaceAll(text, c.key, "[key]")
-}
-
-func retryAfter(header string) time.Duration {
-	if date, err := http.ParseTime(header); err == nil {
-		return time.Until(date)
-	}
-	seconds, _ := strconv.ParseFloat(header, 64) // without the header, the usual pause applies
-	return time.Duration(min(seconds, maxPause.Seconds()) * float64(time.Second))
 }

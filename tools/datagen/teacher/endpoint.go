@@ -3,10 +3,11 @@ package teacher
 import (
 	"errors"
 	"fmt"
-	"net/url"
 	"strconv"
 	"strings"
 	"time"
+
+	"deg/bench/wire"
 )
 
 // Server is a model at an address: all of an Endpoint that is ever stored.
@@ -55,9 +56,9 @@ func (e *Endpoint) set(name, value string) (err error) {
 	}
 	switch name {
 	case "url":
-		address, err := url.Parse(value)
-		if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
-			return errors.New("url must start with http:// or https:// and a host")
+		address, err := wire.ParseURL(value)
+		if err != nil {
+			return err
 		}
 		if address.User != nil || strings.ContainsAny(value, "?#") {
 			return errors.New("url is written to the manifest, so it may hold no password or query; give a key with key_env=VARIABLE")

@@ -105,7 +105,7 @@ func (s *Session) Ask(ctx context.Context, c *Client, p Prompt, into any) error 
 	}
 	content := unwrapped(said.Message.Content)
 	if !strings.HasPrefix(content, "{") || json.Unmarshal([]byte(content), into) != nil {
-		return fmt.Errorf("%w: %s did not write the JSON asked for: %.200q", Malformed, c, c.withoutKey(content))
+		return fmt.Errorf("%w: %s did not write the JSON asked for: %.200q", Malformed, c, c.wire.WithoutKey(content))
 	}
 	return nil
 }

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 )
 
 func TestEndpoints(t *testing.T) {
@@ -92,15 +91,6 @@ func TestAServerThatNeverAnsweredIsNotWaitedFor(t *testing.T) {
 	server.Close()
 	if err := session.Ask(t.Context(), client, Prompt{}, new(any)); err == nil || !strings.HasPrefix(err.Error(), "cannot reach") {
 		t.Error(err)
-	}
-}
-
-func TestRetryAfter(t *testing.T) {
-	inAMinute := time.Now().Add(time.Minute).UTC().Format(http.TimeFormat)
-	for header, want := range map[string]time.Duration{"": 0, "soon": 0, "120": 2 * time.Minute, "1e30": maxPause, inAMinute: time.Minute} {
-		if got := retryAfter(header); got.Round(time.Minute) != want {
-			t.Errorf("%q gives %v", header, got)
-		}
 	}
 }
 
