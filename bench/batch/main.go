@@ -23,6 +23,7 @@ import (
 
 	"deg/bench/load"
 	"deg/bench/process"
+	"deg/bench/results"
 	"deg/engine"
 	"deg/engine/model/synthetic"
 	"deg/schema"
@@ -107,7 +108,7 @@ func (b *bench) speed(ctx context.Context) error {
 			seconds[i] = time.Since(started).Seconds()
 		}
 		rate := float64(tokens) / (seconds[1] - seconds[0])
-		fmt.Printf("| deg batch %s | %.0f | %.0f%% | %s |\n", way[0], rate, 100*rate/best, verdict(rate >= 0.9*best))
+		fmt.Printf("| deg batch %s | %.0f | %.0f%% | %s |\n", way[0], rate, 100*rate/best, results.Verdict(rate >= 0.9*best))
 	}
 	return nil
 }
@@ -170,7 +171,7 @@ func (b *bench) memory(ctx context.Context) error {
 				return err
 			}
 		}
-		fmt.Printf("| %s | %.1f | %.1f | %.2f×, %s |\n", kind.name, peaks[0], peaks[1], peaks[1]/peaks[0], verdict(peaks[1] <= 1.1*peaks[0]))
+		fmt.Printf("| %s | %.1f | %.1f | %.2f×, %s |\n", kind.name, peaks[0], peaks[1], peaks[1]/peaks[0], results.Verdict(peaks[1] <= 1.1*peaks[0]))
 	}
 	return nil
 }
@@ -199,11 +200,4 @@ func peakMegabytes(command *exec.Cmd, rows int) (peak float64, err error) {
 		err = fmt.Errorf("%d of %d rows were filled, at a peak of %.0f MB", filled, rows, peak)
 	}
 	return peak, err
-}
-
-func verdict(met bool) string {
-	if met {
-		return "met"
-	}
-	return "MISSED"
 }

@@ -8,6 +8,7 @@ import (
 
 	"deg/bench/load"
 	"deg/bench/process"
+	"deg/bench/results"
 )
 
 // neighbour is a heavy request, which one client sends again and again.
@@ -81,7 +82,7 @@ func (b *bench) fairness(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("beside %s: %w", n.name, err)
 		}
-		fmt.Printf("| %s | %.0f | %.0f | %.1f× | 3×, %s |\n", n.name, r.P50, r.P99, r.P99/alone.P99, verdict(r.P99 <= 3*alone.P99))
+		fmt.Printf("| %s | %.0f | %.0f | %.1f× | 3×, %s |\n", n.name, r.P50, r.P99, r.P99/alone.P99, results.Verdict(r.P99 <= 3*alone.P99))
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"deg/bench/load"
 	"deg/bench/process"
+	"deg/bench/results"
 )
 
 // frontend reads the server's whole CPU time, so the kernel's networking, logs, metrics and garbage collection count.
@@ -33,8 +34,8 @@ func (b *bench) frontend(ctx context.Context) error {
 				return err
 			}
 			fmt.Printf("| %s | %s | %.3f | %g, %s | %.0f, %s | %.2f | %.2f |\n",
-				idle.what, api, milliseconds, idle.target, verdict(milliseconds <= idle.target),
-				r.RequestsPerSecond, verdict(r.RequestsPerSecond >= 0.99*b.FrontendRate), r.P50, r.P99)
+				idle.what, api, milliseconds, idle.target, results.Verdict(milliseconds <= idle.target),
+				r.RequestsPerSecond, results.Verdict(r.RequestsPerSecond >= 0.99*b.FrontendRate), r.P50, r.P99)
 		}
 	}
 	return nil

@@ -117,10 +117,3 @@ func metric(s *process.Server, name string) (float64, error) {
 func heading(title string, columns ...string) {
 	fmt.Printf("\n%s\n\n| %s |\n|%s\n", title, strings.Join(columns, " | "), strings.Repeat("---|", len(columns)))
 }
-
-func verdict(met bool) string {
-	if met {
-		return "met"
-	}
-	return "MISSED"
-}

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"deg/bench/load"
+	"deg/bench/results"
 )
 
 // overload sends five times what the server can take. The default inputs are several times what the context cache
@@ -57,8 +58,8 @@ func (b *bench) overload(ctx context.Context) error {
 	heading(fmt.Sprintf("Triage at %.1f requests a second, five times the capacity of %.1f, for %v:", r.Rate, capacity.RequestsPerSecond, b.Soak), "", "Measured", "Target")
 	fmt.Printf("| 200 | %d, %.1f a second, p50 %.0f ms, p99 %.0f ms | |\n", r.Answered, r.RequestsPerSecond, r.P50, r.P99)
 	fmt.Printf("| 429 | %d, p99 %.1f ms | |\n", r.Refused, r.RefusalP99)
-	fmt.Printf("| Anything else | %d %s | none, %s |\n", r.Failed, r.FirstFailure, verdict(r.Failed == 0))
-	fmt.Printf("| Replies that differ from the same request's alone | %d | none, %s |\n", differing, verdict(differing == 0))
-	fmt.Printf("| Peak resident MB in each quarter | %.0f | within 5%% after the second, %s |\n", peaks, verdict(growth <= 1.05))
+	fmt.Printf("| Anything else | %d %s | none, %s |\n", r.Failed, r.FirstFailure, results.Verdict(r.Failed == 0))
+	fmt.Printf("| Replies that differ from the same request's alone | %d | none, %s |\n", differing, results.Verdict(differing == 0))
+	fmt.Printf("| Peak resident MB in each quarter | %.0f | within 5%% after the second, %s |\n", peaks, results.Verdict(growth <= 1.05))
 	return nil
 }

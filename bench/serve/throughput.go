@@ -10,6 +10,7 @@ import (
 
 	"deg/bench/load"
 	"deg/bench/process"
+	"deg/bench/results"
 	"deg/engine"
 	"deg/schema"
 )
@@ -44,7 +45,7 @@ func (b *bench) throughput(ctx context.Context) error {
 	crowded := served[len(served)-1]
 	share, lead := crowded.TokensPerSecond/bestTokens, crowded.RequestsPerSecond/bestPeer
 	fmt.Printf("\nAt %d clients: %.0f%% of the engine's best tokens a second (target 90%%, %s), and %.1f× llama-server's best requests a second (target 2×, %s).\n",
-		crowd, 100*share, verdict(share >= 0.9), lead, verdict(lead >= 2))
+		crowd, 100*share, results.Verdict(share >= 0.9), lead, results.Verdict(lead >= 2))
 	return nil
 }
 

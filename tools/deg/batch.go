@@ -58,8 +58,8 @@ func (c *batchCommand) Run(ctx context.Context) (err error) {
 	if c.Out == standardInput {
 		job.Out = ""
 	}
-	if c.URL != "" && (c.Format != "" || c.Revision != "") {
-		return errors.New("--format and --revision are the server's to choose; leave them out with --url")
+	if err := c.checkWithURL(c.URL); err != nil {
+		return err
 	}
 	// Rows that go to a terminal are their own progress, and a bar would run into them.
 	if !c.Quiet && (job.Out != "" || !term.IsTerminal(int(os.Stdout.Fd()))) {

@@ -1,12 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
-	"strconv"
-	"strings"
 	"text/tabwriter"
-	"unicode"
+
+	"deg/bench/target"
 )
 
 type planCommand struct{ schemaFlag }
@@ -31,9 +31,4 @@ func (c *planCommand) Run() error {
 }
 
 // printable quotes a pointer that is empty, or that would break a line or steer a terminal.
-func printable(pointer string) string {
-	if pointer == "" || strings.ContainsFunc(pointer, func(r rune) bool { return !unicode.IsPrint(r) }) {
-		return strconv.Quote(pointer)
-	}
-	return pointer
-}
+func printable(pointer string) string { return cmp.Or(target.Printable(pointer), `""`) }

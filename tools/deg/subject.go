@@ -26,8 +26,8 @@ type subjectFlags struct {
 
 // open gives the subject, and what frees it.
 func (f subjectFlags) open(ctx context.Context) (target.Server, func(), error) {
-	if f.URL != "" && (f.Format != "" || f.Revision != "") {
-		return nil, nil, errors.New("--format and --revision are the server's to choose; leave them out with --url")
+	if err := f.checkWithURL(f.URL); err != nil {
+		return nil, nil, err
 	}
 	if f.URL != "" {
 		remote, err := f.dial(f.URL, "DEG_API_KEY")
@@ -38,6 +38,14 @@ func (f subjectFlags) open(ctx context.Context) (target.Server, func(), error) {
 		return nil, nil, err
 	}
 	return target.InProcess(loaded), loaded.Close, nil
+}
+
+// checkWithURL refuses the flags that a server would ignore and that change answers.
+func (f engineFlags) checkWithURL(url string) error {
+	if url != "" && (f.Format != "" || f.Revision != "") {
+		return errors.New("--format and --revision are the server's to choose; leave them out with --url")
+	}
+	return nil
 }
 
 // dial takes keys only from variables, since other users can see flags.

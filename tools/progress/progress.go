@@ -1,6 +1,3 @@
-// Package progress draws the commands' bars, at a pace that suits a terminal or a log.
-//
-// It imports nothing else of deg's.
 package progress
 
 import (
