@@ -77,6 +77,11 @@ def test_every_file_has_its_checksum(dist: Path) -> None:
     assert {*checked, "SHA256SUMS"} == {file.name for file in dist.iterdir()}
 
 
+def test_every_package_has_the_one_version(dist: Path) -> None:
+    assert all(file.name.startswith(f"deg-{VERSION}") for file in dist.glob("deg-*"))
+    assert f"deg-{VERSION}.tgz" in (ROOT / "docs/sdks.md").read_text()
+
+
 def test_licences_go_with_the_binary(prefix: Path, unpacked: Path) -> None:
     modules = re.findall(r"^\tdep\t(\S+)\t(\S+)", run("go", "version", "-m", unpacked / "deg"), re.MULTILINE)
     assert modules
