@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Tests the installed binary, the release's files, the Helm chart and a rolling restart, on a tiny checkpoint with
-# random weights. It needs python3, npm and micromamba. Arguments go to pytest.
+# Tests the installed binary, the release's files, the docs' examples and links, the Helm chart and a rolling restart,
+# on tiny checkpoints with random weights. It needs python3, npm, curl and micromamba. Arguments go to pytest.
 set -euo pipefail
 cd "$(dirname "$0")/tests"
 tools=${DEG_BUILD_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/deg}/deploy
