@@ -12,7 +12,7 @@ import (
 	"deg/weights"
 )
 
-func openSmolLM2(t *testing.T) *Engine {
+func fetchSmolLM2(t *testing.T) (dir string) {
 	if testing.Short() {
 		t.Skip("needs a 270 MB download")
 	}
@@ -20,7 +20,11 @@ func openSmolLM2(t *testing.T) *Engine {
 	if err != nil {
 		t.Skip(err)
 	}
-	return open(t, synthetic.Model{}, Config{Model: location.Dir, CacheBytes: 1 << 26})
+	return location.Dir
+}
+
+func openSmolLM2(t *testing.T) *Engine {
+	return open(t, synthetic.Model{}, Config{Model: fetchSmolLM2(t), CacheBytes: 1 << 26})
 }
 
 // Nothing here depends on how well the model answers, so prompts may change.
@@ -61,6 +65,18 @@ func TestSmolLM2LeavesAMissingDueDateNull(t *testing.T) {
 	const date = `{"type": ["string", "null"], "format": "date"}`
 	reply := fill(t, openSmolLM2(t), request(object("invoice_date", date, "due_date", date), "Invoice 42. Invoice date: 2024-03-05. Total: $120.50"))
 	if want := `{"invoice_date":"2024-03-05","due_date":null}`; string(reply.Value) != want {
+		t.Errorf("got %s, want %s", reply.Value, want)
+	}
+}
+
+func TestMiniFillsTheExampleTicket(t *testing.T) {
+	fetchSmolLM2(t)
+	e := must(Open(t.Context(), Config{Model: weights.Mini}))
+	defer e.Close()
+	reply := must(e.Fill(t.Context(), request(`{"type": "object", "required": ["department", "urgent", "order_id", "phone"], "properties": {
+		"department": {"enum": ["billing", "technical", "sales"]}, "urgent": {"type": "boolean"}, "order_id": {"type": "string"},
+		"phone": {"type": ["string", "null"]}}}`, "Order AB-1234 was charged twice. Refund today!")))
+	if want := `{"department":"billing","urgent":true,"order_id":"AB-1234","phone":null}`; string(reply.Value) != want {
 		t.Errorf("got %s, want %s", reply.Value, want)
 	}
 }

@@ -105,6 +105,9 @@ func (t *Tuned) ID() string { return Location{Name: t.Name, Commit: t.Hash}.ID()
 
 // FindTuned reads the tuned model that a name stands for, and gives nil if it stands for a plain checkpoint.
 func FindTuned(name string) (*Tuned, error) {
+	if name == Mini {
+		return readMini()
+	}
 	if !exists(filepath.Join(name, manifestFile)) || name == "" {
 		return nil, nil
 	}

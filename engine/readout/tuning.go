@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/maypok86/otter/v2"
 
@@ -94,7 +95,39 @@ func (s *Skill) Specialise(specialty weights.Specialty, vocabulary int) error {
 			break
 		}
 	}
+	s.addNameless(Questions(plan.Root))
 	return s.store.Err
+}
+
+// namelessKey is the key of a decision as Decisions and SystemOne ask it: by its description and options alone.
+func namelessKey(f *schema.Field) string {
+	nameless := *f
+	nameless.Name, nameless.Pointer = "", ""
+	return prompt.FieldKey(&nameless)
+}
+
+// addNameless lets the trained decisions be asked with no name, where that leaves no doubt which is meant.
+func (s *Skill) addNameless(questions []*schema.Field) {
+	alike := map[string][]*schema.Field{}
+	for _, f := range questions {
+		if f.Options != nil && f.Description != "" {
+			alike[namelessKey(f)] = append(alike[namelessKey(f)], f)
+		}
+	}
+	for key, fields := range alike {
+		if special, trained := s.fields[prompt.FieldKey(fields[0])]; trained && len(fields) == 1 {
+			s.fields[key], s.known[key] = special, true
+		}
+	}
+}
+
+// keyOf gives the key under which a specialist would know a field.
+func (s *Skill) keyOf(f *schema.Field) string {
+	key := prompt.FieldKey(f)
+	if !s.known[key] && strings.TrimSpace(f.Name) == "" {
+		return namelessKey(f)
+	}
+	return key
 }
 
 // questionFor gives the field that words what is asked of f itself. That is f, but for a list's rows and for the
@@ -161,7 +194,7 @@ func LoadTuning(tuned *weights.Tuned, p *kernels.Program, vocabulary int, adapte
 // specialistFor gives the newest specialist whose schema has all of a plan's questions, in any order.
 func (t *Tuning) specialistFor(plan *schema.Plan) *Skill {
 	for _, s := range slices.Backward(t.specialists) {
-		if !slices.ContainsFunc(Questions(plan.Root), func(f *schema.Field) bool { return !s.known[prompt.FieldKey(f)] }) {
+		if !slices.ContainsFunc(Questions(plan.Root), func(f *schema.Field) bool { return !s.known[s.keyOf(f)] }) {
 			return s
 		}
 	}
@@ -177,7 +210,7 @@ type asking struct {
 // skillFor gives the heads that answer a field, if any do.
 func (j *Job) skillFor(f *schema.Field) (a asking, found bool) {
 	if j.specialist != nil {
-		if special, trained := j.specialist.fields[prompt.FieldKey(f)]; trained {
+		if special, trained := j.specialist.fields[j.specialist.keyOf(f)]; trained {
 			return asking{j.specialist, special}, true
 		}
 	}

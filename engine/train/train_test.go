@@ -139,6 +139,21 @@ func TestASpecialistCostsATokenAFieldAndLeavesOtherSchemasAlone(t *testing.T) {
 	})
 }
 
+func TestASpecialistAnswersItsDecisionsWithoutTheirNames(t *testing.T) {
+	asked := func(key, title, description string) string {
+		return `{"type": "object", "required": ["` + key + `"], "properties": {"` + key + `": {` + title + `"description": "` + description + `", "enum": ["red", "green"]}}}`
+	}
+	c := brief(t, bases[0], []records.Record{record(asked("desk", "", "Which desk?"), flatText, `{"desk": "green"}`)})
+	trained(t, c)
+	want := fill(t, c.Out, asked("desk", "", "Which desk?"), flatText)
+	for description, same := range map[string]bool{"Which desk?": true, "Which colour?": false} {
+		got := fill(t, c.Out, asked("0", `"title": " ", `, description), flatText)
+		if (got.Entries[0].Confidence == want.Entries[0].Confidence && got.Usage.PromptTokens == want.Usage.PromptTokens) != same {
+			t.Errorf("%s gives %s, and the trained question %s", description, asJSON(got), asJSON(want))
+		}
+	}
+}
+
 func TestASpecialistsCostIsEstimatedAsSuch(t *testing.T) {
 	c := brief(t, bases[0], orders(4))
 	trained(t, c)

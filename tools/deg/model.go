@@ -8,7 +8,7 @@ import (
 
 // checkpointFlags name a checkpoint.
 type checkpointFlags struct {
-	Model string `short:"m" default:"${latest}" help:"A Hugging Face name or a folder. The default, ${latest}, is ${latest_repository}."`
+	Model string `short:"m" default:"${latest}" help:"deg-mini, a Hugging Face name or a folder. The default, ${latest}, is ${latest_repository}."`
 	revisionFlag
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"deg/weights"
 )
@@ -15,15 +16,26 @@ type pullCommand struct {
 }
 
 func (*pullCommand) Help() string {
-	return `It prints the model's folder. Examples:
+	return `It prints the folder of the model, or of a tuned model's base. Examples:
 
-	deg pull HuggingFaceTB/SmolLM2-135M-Instruct
+	deg pull deg-mini
 	HF_HOME=/models deg pull deg-latest`
 }
 
 func (c *pullCommand) Run() error {
-	location, err := weights.Fetch(context.Background(), cmp.Or(c.Name, c.Model),
-		weights.FetchOptions{Revision: c.Revision, Refresh: true, Progress: os.Stderr})
+	wanted := weights.Base{Model: cmp.Or(c.Name, c.Model), Revision: c.Revision}
+	tuned, err := weights.FindTuned(wanted.Model)
+	if err != nil {
+		return err
+	}
+	if tuned != nil {
+		if wanted = tuned.Base; filepath.IsAbs(wanted.Model) {
+			wanted.Revision = c.Revision
+		} else if c.Revision != "" {
+			return fmt.Errorf("%s is a tuned model, which names its own base; leave the revision out", tuned.Name)
+		}
+	}
+	location, err := weights.Fetch(context.Background(), wanted.Model, weights.FetchOptions{Revision: wanted.Revision, Refresh: true, Progress: os.Stderr})
 	if err != nil {
 		return err
 	}

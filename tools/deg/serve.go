@@ -12,7 +12,7 @@ import (
 )
 
 type serveCommand struct {
-	Models []string `name:"model" short:"m" sep:"none" default:"${latest}" help:"A Hugging Face name or a folder. The default, ${latest}, is ${latest_repository}. Repeat it to serve tuned models of one base together."`
+	Models []string `name:"model" short:"m" sep:"none" default:"${latest}" help:"deg-mini, a Hugging Face name or a folder. The default, ${latest}, is ${latest_repository}. Repeat it to serve tuned models of one base together."`
 	revisionFlag
 	deviceFlags
 	answerFlags

@@ -6,9 +6,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"time"
-
-	"golang.org/x/term"
 
 	"deg/bench/calibration"
 	"deg/bench/evaluate"
@@ -16,6 +13,7 @@ import (
 	"deg/engine/records"
 	"deg/engine/score"
 	"deg/engine/train"
+	"deg/tools/progress"
 )
 
 type trainCommand struct {
@@ -50,11 +48,9 @@ func (c *trainCommand) Run(ctx context.Context) (err error) {
 	}
 	config := train.Config{
 		Engine: c.config(), Options: c.options(), Out: c.Out, Overwrite: c.Overwrite, General: c.General, Epochs: int(c.Epochs),
-		Batch: int(c.Batch), LearningRate: c.LearningRate, Seed: c.Seed, Progress: os.Stderr, Redraw: 30 * time.Second,
+		Batch: int(c.Batch), LearningRate: c.LearningRate, Seed: c.Seed, Progress: os.Stderr, Redraw: progress.Interval(os.Stderr),
 	}
-	if config.Engine.Format = c.Format; term.IsTerminal(int(os.Stderr.Fd())) {
-		config.Redraw = 200 * time.Millisecond
-	}
+	config.Engine.Format = c.Format
 	table, err := c.table()
 	if err != nil {
 		return err

@@ -24,7 +24,7 @@ func (g *grammar) generate(t *task, d dice) record {
 			e.context = strings.ToLower(e.context)
 		}
 		if named := w.askSome(e, p.topics); len(e.root.members) > 0 {
-			if w.rename(e.root, named); t.framed && w.chance(0.2) {
+			if w.rename(e.root, named, t.bare); t.framed && w.chance(0.2) {
 				w.frame(e)
 			}
 			r := e.record("made-"+t.name, "made_"+t.name)

@@ -25,7 +25,9 @@ type task struct {
 	name   string
 	share  int
 	framed bool
-	plots  []*plot
+	// bare is the chance that its fields have no descriptions.
+	bare  float64
+	plots []*plot
 }
 
 // plot is one of a task's templates, with the topics that it can settle.
@@ -83,7 +85,10 @@ func (g *grammar) add(line string, last *topic) (*topic, error) {
 		return nil, nil
 	case keyword == "task":
 		share, err := strconv.Atoi(h[2])
-		t := &task{name: name, share: share, framed: h[3] == "framed"}
+		t := &task{name: name, share: share, framed: slices.Contains(h, "framed"), bare: usuallyBare}
+		if slices.Contains(h, "terse") {
+			t.bare = 0.7
+		}
 		for _, template := range alternatives(body) {
 			t.plots = append(t.plots, &plot{template: template})
 		}

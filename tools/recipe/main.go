@@ -13,11 +13,13 @@ import (
 )
 
 type command struct {
-	Data    string `help:"Folder of the public training sets, as SOURCE.jsonl.gz." type:"existingdir"`
-	Out     string `help:"The .jsonl.gz file to write." default:"mix.jsonl.gz"`
-	Seed    uint64 `help:"The same seed gives the same file." default:"1"`
-	Records int    `help:"About how many records to write." default:"40000"`
-	Credits bool   `help:"Print the sources' licences as a Markdown table, and stop."`
+	Data    string         `help:"Folder of the public training sets, as SOURCE.jsonl.gz." type:"existingdir"`
+	Out     string         `help:"The .jsonl.gz file to write." default:"mix.jsonl.gz"`
+	Spare   string         `help:"Also write this .jsonl.gz file, of public decisions that the mix did not draw, to calibrate on."`
+	Seed    uint64         `help:"The same seed gives the same file." default:"1"`
+	Records int            `help:"About how many records to write." default:"40000"`
+	Add     map[string]int `help:"More records of a source." placeholder:"SOURCE=N"`
+	Credits bool           `help:"Print the sources' licences as a Markdown table, and stop."`
 }
 
 func main() {
@@ -36,12 +38,21 @@ func (c *command) run(out io.Writer) error {
 	case c.Records < 1:
 		return errors.New("--records must be at least 1")
 	}
-	mixed, tallies, err := mix(c.Data, c.Seed, c.Records)
+	mixed, tallies, err := mix(c.Data, c.Seed, c.Records, c.Add)
 	if err != nil {
 		return err
 	}
 	if err := write(c.Out, mixed); err != nil {
 		return err
+	}
+	if c.Spare != "" {
+		others, _, err := mix(c.Data, c.Seed+1, c.Records, nil)
+		if err == nil {
+			err = write(c.Spare, spare(mixed, others))
+		}
+		if err != nil {
+			return err
+		}
 	}
 	return printTallies(out, tallies)
 }

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strings"
 
 	"deg/engine/records"
 	"deg/schema"
@@ -22,8 +24,9 @@ type tally struct {
 
 const mostContextTokens = 480
 
-// mix draws about total records. Each source has its own random stream, so changing one leaves the others as they were.
-func mix(folder string, seed uint64, total int) (mixed []record, tallies []tally, err error) {
+// mix draws about total records, and extra ones of some sources. Each source has its own random stream, so changing
+// one leaves the others as they were.
+func mix(folder string, seed uint64, total int, extra map[string]int) (mixed []record, tallies []tally, err error) {
 	g, err := loadGrammar()
 	if err != nil {
 		return nil, nil, err
@@ -35,9 +38,10 @@ func mix(folder string, seed uint64, total int) (mixed []record, tallies []tally
 	for _, t := range g.tasks {
 		shares += t.share
 	}
+	found := map[string]bool{}
 	take := func(name string, share int, draw func() record) {
 		t := tally{source: name}
-		for i := range (share*total + shares/2) / shares {
+		for i := range (share*total+shares/2)/shares + extra[name] {
 			r := draw()
 			r.ID = fmt.Sprintf("%s-%d", r.ID, i)
 			if plan, err := check(r); err != nil {
@@ -47,7 +51,9 @@ func mix(folder string, seed uint64, total int) (mixed []record, tallies []tally
 				mixed = append(mixed, r)
 			}
 		}
-		tallies = append(tallies, t)
+		if tallies = append(tallies, t); t.records > 0 {
+			found[name] = true
+		}
 	}
 	for _, s := range sources {
 		pool, err := s.read(filepath.Join(folder, s.file()+".jsonl.gz"))
@@ -60,8 +66,37 @@ func mix(folder string, seed uint64, total int) (mixed []record, tallies []tally
 		d := newDice(seed, t.name)
 		take("made_"+t.name, t.share, func() record { return g.generate(t, d) })
 	}
+	for name := range extra {
+		if !found[name] {
+			return nil, nil, fmt.Errorf("there is no source %q to add records of", name)
+		}
+	}
 	shuffle(newDice(seed, "order"), mixed)
 	return mixed, tallies, nil
+}
+
+// spare picks, from another mix, decisions on public texts that a mix lacks. The model's own held-out records are
+// a third templates, which it answers too well to show how sure it should be of people's writing.
+func spare(mixed, others []record) (kept []record) {
+	const mostOfOneKind = 60
+	published := func(r record) string { return r.ID[:strings.LastIndexByte(r.ID, '-')] }
+	used, counts := map[string]bool{}, map[string]int{}
+	for _, r := range mixed {
+		used[published(r)], used[r.Context] = true, true
+	}
+	for _, r := range others {
+		if r.LabelledBy == records.ModelLabelled || used[published(r)] || used[r.Context] {
+			continue
+		}
+		plan, _ := check(r) // mix has checked it
+		if i := slices.IndexFunc(plan.Fields(), func(f *schema.Field) bool { return f.Options != nil }); i >= 0 {
+			kind := r.Source + string(plan.Fields()[i].Mode)
+			if counts[kind]++; counts[kind] <= mostOfOneKind {
+				kept, used[published(r)] = append(kept, r), true
+			}
+		}
+	}
+	return kept
 }
 
 func (t *tally) add(context string, plan *schema.Plan) {

@@ -131,5 +131,5 @@ func (w *writer) askSentiment(e *example) {
 	t := w.topics["sentiment"]
 	f, gold := w.scale(t, t.options[level].key(), !fine || w.chance(0.15))
 	e.root.members, e.gold = []*field{f}, map[string]any{f.key: gold}
-	w.rename(e.root, false)
+	w.rename(e.root, false, 0)
 }

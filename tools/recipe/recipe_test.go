@@ -42,7 +42,7 @@ func TestGeneratedRecordsCanBeFilled(t *testing.T) {
 		t.Run(task.name, func(t *testing.T) {
 			t.Parallel()
 			d := newDice(1, task.name)
-			for range task.share {
+			for range max(task.share, 200) {
 				r := g.generate(task, d)
 				mustBeRight(t, r)
 				if r.LabelledBy != "model" || tokens(r.Context) > mostContextTokens {

@@ -32,7 +32,7 @@ func (w *writer) vary(e *example, t traits) {
 		e.gold[f.key] = gold
 		w.reword(f)
 	}
-	w.rename(root, t.named)
+	w.rename(root, t.named, usuallyBare)
 }
 
 // disguise gives a field another value, so that a repeated record teaches where a value stands and not the value.
@@ -177,9 +177,11 @@ func (w *writer) respell(f *field) {
 	}
 }
 
+const usuallyBare = 0.25
+
 // rename leaves the fields with their names alone, their descriptions alone, or both.
-func (w *writer) rename(root *field, named bool) {
-	bare, nameless, style := named && w.chance(0.25), w.chance(0.3), pick(w.dice, nameStyles)
+func (w *writer) rename(root *field, named bool, bareChance float64) {
+	bare, nameless, style := named && w.chance(bareChance), w.chance(0.3), pick(w.dice, nameStyles)
 	var visit func(f *field)
 	visit = func(f *field) {
 		if f.item != nil {
