@@ -68,7 +68,7 @@ func TestCalibrationByHand(t *testing.T) {
 func TestNoTrainedModelIsWrittenOver(t *testing.T) {
 	trained, other := t.TempDir(), t.TempDir()
 	model := &weights.Tuned{
-		Manifest: weights.Manifest{Base: weights.Base{Model: "base"}}, Arrays: map[string]weights.Array{"a": {Dims: []int{1}, Values: []float32{1}}},
+		Manifest: weights.Manifest{Base: weights.Base{Model: "base", Revision: "1"}}, Arrays: map[string]weights.Array{"a": {Dims: []int{1}, Values: []float32{1}}},
 	}
 	if model.Write(trained) != nil || os.WriteFile(filepath.Join(other, "notes"), nil, 0o600) != nil {
 		t.Fatal("the folders were not written")
