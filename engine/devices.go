@@ -40,6 +40,15 @@ func openDevices(name string, threads int) ([]kernels.Device, error) {
 	return nil, fmt.Errorf("there is no device %q; use cpu, cuda, cuda:1, cuda:0,1 or reference", name)
 }
 
+// closeDevices gives back those that hold a GPU.
+func closeDevices(devices []kernels.Device) {
+	for _, device := range devices {
+		if gpu, ok := device.(interface{ Close() }); ok {
+			gpu.Close()
+		}
+	}
+}
+
 // selfTest runs each kernel that the program will use. A CPU's are the same at any shape, so small ones do.
 func selfTest(device kernels.Device, p *kernels.Program) error {
 	switch device.(type) {

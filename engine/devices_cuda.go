@@ -14,7 +14,7 @@ import (
 	"deg/kernels/cuda"
 )
 
-// openCUDA opens the GPUs of "cuda", "cuda:1" or "cuda:0,1". They stay open until the process ends.
+// openCUDA opens the GPUs of "cuda", "cuda:1" or "cuda:0,1".
 func openCUDA(name string) ([]kernels.Device, error) {
 	numbers := "0"
 	if _, list, found := strings.Cut(name, ":"); found {
@@ -37,9 +37,7 @@ func openCUDA(name string) ([]kernels.Device, error) {
 	for _, ordinal := range ordinals {
 		device, err := cuda.Open(ordinal, cuda.Options{Variant: cuda.Variant(os.Getenv(cuda.VariantSetting)), Tune: tune})
 		if err != nil {
-			for _, opened := range devices {
-				opened.(*cuda.Device).Close()
-			}
+			closeDevices(devices)
 			return nil, err
 		}
 		devices = append(devices, device)

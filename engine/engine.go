@@ -86,6 +86,7 @@ type Engine struct {
 	reader    *readout.Reader
 	tunings   []*readout.Tuning // follows info.Models
 	scheduler *scheduler.Scheduler
+	devices   []kernels.Device
 }
 
 // Open loads a model, downloading it if need be, and checks the device's kernels against the reference.
@@ -94,12 +95,13 @@ func Open(ctx context.Context, c Config) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer s.checkpoint.Close()
 	e, err := start(s, c)
 	if err != nil {
-		s.Tokenizer.Close()
+		s.Close()
+		return nil, err
 	}
-	return e, err
+	s.checkpoint.Close()
+	return e, nil
 }
 
 func start(s *Source, c Config) (*Engine, error) {
@@ -114,7 +116,7 @@ func start(s *Source, c Config) (*Engine, error) {
 		GeneratedTokens: cmp.Or(c.Limits.GeneratedTokens, DefaultLimits.GeneratedTokens),
 		Work:            cmp.Or(c.Limits.Work, 2048*capacity.Rows),
 	}
-	e := &Engine{tunings: tunings}
+	e := &Engine{tunings: tunings, devices: s.opened}
 	if e.reader, err = s.Reader(limits); err != nil {
 		return nil, err
 	}
@@ -181,4 +183,5 @@ func (e *Engine) Err() error { return e.scheduler.Err() }
 func (e *Engine) Close() {
 	e.scheduler.Close()
 	e.reader.Tokenizer.Close()
+	closeDevices(e.devices)
 }

@@ -25,17 +25,23 @@ type Source struct {
 	Devices   []kernels.Device
 	Tokenizer *tokenizer.Tokenizer
 
+	opened     []kernels.Device // which Config.Own is not
 	checkpoint *weights.Checkpoint
 	format     string
 }
 
 // OpenSource finds the configured models' one checkpoint, downloading it if need be.
-func OpenSource(ctx context.Context, c Config) (s *Source, err error) {
-	s = &Source{}
-	if s.Devices, err = openDevices(c.Device, c.Threads); err != nil {
+func OpenSource(ctx context.Context, c Config) (_ *Source, err error) {
+	s := &Source{}
+	if s.opened, err = openDevices(c.Device, c.Threads); err != nil {
 		return nil, err
 	}
-	if c.Own != nil {
+	defer func() {
+		if err != nil {
+			s.Close()
+		}
+	}()
+	if s.Devices = s.opened; c.Own != nil {
 		s.Devices = []kernels.Device{c.Own}
 	}
 	if err := s.locate(ctx, c); err != nil {
@@ -45,14 +51,12 @@ func OpenSource(ctx context.Context, c Config) (s *Source, err error) {
 		return nil, err
 	}
 	if s.Tokenizer, err = tokenizer.Load(s.checkpoint.TokenizerPath()); err != nil {
-		s.checkpoint.Close()
 		return nil, err
 	}
 	if s.Program, err = model.Build(s.checkpoint, s.Tokenizer.Size()); err == nil {
 		err = s.pickFormat(c.Format)
 	}
 	if err != nil {
-		s.Close()
 		return nil, err
 	}
 	return s, nil
@@ -143,8 +147,13 @@ func (s *Source) tunings() (tunings []*readout.Tuning, err error) {
 	return tunings, nil
 }
 
-// Close frees the checkpoint and its tokenizer.
+// Close frees the checkpoint, its tokenizer and the devices.
 func (s *Source) Close() {
-	s.checkpoint.Close()
-	s.Tokenizer.Close()
+	if s.checkpoint != nil {
+		s.checkpoint.Close()
+	}
+	if s.Tokenizer != nil {
+		s.Tokenizer.Close()
+	}
+	closeDevices(s.opened)
 }

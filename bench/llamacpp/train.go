@@ -73,6 +73,11 @@ func (b *Bench) trainDeg(ctx context.Context, device kernels.Trainable) (t train
 		config.Records = append(config.Records, all[i*(len(all)-1)/b.TrainRecords])
 	}
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(b.Threads)) // the heads use all that Go has
+	if _, err := train.Run(ctx, config); err != nil {
+		return t, nil, err
+	}
+	// A watched CPU is not shared between two halves, so the time is that of a second run.
+	config.Engine.Own, config.Overwrite = device, true
 	report, err := train.Run(ctx, config)
 	if err != nil {
 		return t, nil, err

@@ -254,8 +254,10 @@ func (c *course) sit(studies []*study, learn bool) error {
 		if !learn {
 			gradient = nil
 		}
-		if err := d.Refresh(); err != nil {
-			return err
+		if i < len(c.desks) { // its first share
+			if err := d.Refresh(); err != nil {
+				return err
+			}
 		}
 		return d.work(shares[i], func(option []int32) []float32 { return c.pooled[keyOf(option)] }, gradient)
 	})
