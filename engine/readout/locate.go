@@ -114,6 +114,16 @@ func (p *pointing) bytes(span scoredSpan) schema.Span {
 	return schema.Span{Start: p.units[span.first].from, End: p.units[span.last].to}
 }
 
+// locateRow is locate for a row's anchor. One that is only a mention may be in the plural.
+func (j *Job) locateRow(p *pointing, gold any, copied bool) []scoredSpan {
+	spans := j.locate(p, gold)
+	if label, ok := gold.(string); ok && !copied && label != "" {
+		spans = slices.Concat(spans, j.locate(p, label+"s"), j.locate(p, label+"es"))
+		slices.SortStableFunc(spans, func(a, b scoredSpan) int { return a.first - b.first })
+	}
+	return spans
+}
+
 // locate gives the spans of a view that stand for a label.
 func (j *Job) locate(p *pointing, gold any) []scoredSpan {
 	if p.field.Typed() {

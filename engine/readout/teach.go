@@ -35,7 +35,24 @@ type Teaching struct {
 	Heads, Writing []*Lesson
 	// Asked lists the fields whose questions the lessons ask.
 	Asked  []*schema.Field
+	Copied []Copy
 	Misses []Miss
+}
+
+// Copy is a label that was found in the text.
+type Copy struct {
+	Pointer string
+	// Words is the label if it is free text, and otherwise empty.
+	Words  string
+	Places []schema.Span
+}
+
+func (t *teacher) found(f *schema.Field, gold any, places ...schema.Span) {
+	c := Copy{Pointer: f.Pointer, Places: places}
+	if words, _ := gold.(string); !f.Typed() && words == t.text.String()[places[0].Start:places[0].End] {
+		c.Words = words
+	}
+	t.Copied = append(t.Copied, c)
 }
 
 // teacher walks a label as fill walks a plan, and notes each question with its right answer.
@@ -223,6 +240,7 @@ func (t *teacher) teachMembers(f *schema.Field, gold any, answer *schema.Answer,
 func (t *teacher) teachSpan(f *schema.Field, golds []any, answer *schema.Answer, in scope) error {
 	a, _ := t.skillFor(f)
 	var exercises []*spanExercise
+	var places []schema.Span
 	for _, v := range in.views {
 		p, err := t.newPointing(a, f, f, v, in)
 		if err != nil {
@@ -235,8 +253,13 @@ func (t *teacher) teachSpan(f *schema.Field, golds []any, answer *schema.Answer,
 		if exercises = append(exercises, e); len(e.right) > 0 {
 			answer.Span, answer.NullReason = p.bytes(e.right[0]), ""
 		}
+		for _, right := range e.right {
+			places = append(places, p.bytes(right))
+		}
 	}
-	if answer.NullReason != "" && !slices.ContainsFunc(golds, func(gold any) bool { return gold == nil }) {
+	if len(places) > 0 {
+		t.found(f, golds[0], places...)
+	} else if !slices.ContainsFunc(golds, func(gold any) bool { return gold == nil }) {
 		t.miss(f, golds[0], notInText)
 		return nil
 	}
@@ -273,7 +296,7 @@ func (t *teacher) teachList(f *schema.Field, gold any, answer *schema.Answer, in
 		var places []anchor
 		label := anchorLabel(f.Item, hinge, copied, row)
 		for _, e := range exercises {
-			for _, span := range t.locate(e.pointing, label) {
+			for _, span := range t.locateRow(e.pointing, label, copied) {
 				if bytes := e.bytes(span); !taken.overlaps(bytes) {
 					places = append(places, anchor{schema.Answer{Span: bytes}, e.view})
 				}
@@ -285,6 +308,7 @@ func (t *teacher) teachList(f *schema.Field, gold any, answer *schema.Answer, in
 		}
 		place := places[max(0, slices.IndexFunc(places, func(a anchor) bool { return a.Span.Start >= after }))]
 		taken.add(place.Span)
+		t.found(hinge, label, place.Span)
 		anchors, labels[place.Span.Start], after = append(anchors, place), row, place.Span.End
 	}
 	for _, e := range exercises {

@@ -29,6 +29,9 @@ type course struct {
 	skill  *readout.Skill // nil for the writer
 	desks  []*desk
 	rounds int // epochs
+	// largest is what the desks have room for, and variety is nil if each text is read only once.
+	largest sizes
+	variety *variety
 	// gradients has the adapter's, by operation, for each share of a batch. The first is the parameters' own.
 	gradients [][]*kernels.LowRank
 	// pooled keeps what the stock trunk makes of each option's text.
@@ -82,9 +85,8 @@ func openCourse(ctx context.Context, config Config, p part, arrays map[string]we
 	if c.reader, err = c.source.Reader(surveyLimits); err != nil {
 		return nil, err
 	}
-	var largest sizes
 	for _, e := range slices.Concat(p.train, p.heldOut) {
-		largest.add(p.sizeOf(e))
+		c.largest.add(p.sizeOf(e))
 	}
 	// Two halves of a CPU that work apart wait for each other less than its threads do within one pass.
 	devices := c.source.Devices
@@ -96,7 +98,7 @@ func openCourse(ctx context.Context, config Config, p part, arrays map[string]we
 		c.gradients = append(c.gradients, blankLike(gradient))
 	}
 	for _, device := range devices {
-		d, err := openDesk(device, program, c.reader.PrefixTokens, largest)
+		d, err := openDesk(device, program, c.reader.PrefixTokens, c.largest)
 		if err != nil {
 			return nil, err
 		}
@@ -196,15 +198,41 @@ func (c *course) eachShare(work func(d *desk, share int) error) error {
 	return working.Wait()
 }
 
+func (c *course) lessons(e *example) ([]*readout.Lesson, error) {
+	teaching, err := e.teach(c.reader, c.Options, c.skill)
+	switch {
+	case err != nil:
+		return nil, err
+	case c.skill == nil:
+		return teaching.Writing, nil
+	}
+	return teaching.Heads, nil
+}
+
+// variedLessons gives none if the varied text has lost a label or is too large.
+func (c *course) variedLessons(e *example, random *rand.Rand) []*readout.Lesson {
+	if e = c.variety.of(e, random); e == nil {
+		return nil
+	}
+	teaching, err := e.teach(c.reader, c.Options, c.skill)
+	if err != nil || len(teaching.Misses) > 0 {
+		return nil
+	}
+	if size := sizeOf(teaching.Heads); size.context > c.largest.context || size.rows > c.largest.rows || size.listed > c.largest.listed {
+		return nil
+	}
+	return teaching.Heads
+}
+
 // take marks some examples. For a step, counted from 1, it also leaves their gradient in the parameters.
 func (c *course) take(examples []*example, step int) (marks readout.Marks, tokens int, err error) {
 	lessons := make([][]*readout.Lesson, len(examples))
-	err = inParallel(len(examples), func(i int) error {
-		teaching, err := examples[i].teach(c.reader, c.Options, c.skill)
-		if err == nil && c.skill == nil {
-			lessons[i] = teaching.Writing
-		} else if err == nil {
-			lessons[i] = teaching.Heads
+	err = inParallel(len(examples), func(i int) (err error) {
+		if step > 0 && c.variety != nil {
+			lessons[i] = c.variedLessons(examples[i], rand.New(rand.NewPCG(c.Seed+uint64(step)<<32, ^uint64(i))))
+		}
+		if lessons[i] == nil {
+			lessons[i], err = c.lessons(examples[i])
 		}
 		return err
 	})

@@ -25,6 +25,8 @@ type example struct {
 	// heads and writing are the sizes of its lessons of each kind.
 	heads, writing sizes
 	asked          []*schema.Field
+	// copied is empty unless every label is copied and was found, since varying the text could make others untrue.
+	copied []readout.Copy
 }
 
 // sizes measures some lessons: their largest, and the tokens of all.
@@ -99,6 +101,9 @@ func survey(ctx context.Context, reader *readout.Reader, c Config) (*data, error
 		teaching, err := e.teach(reader, c.Options, nil)
 		if failures[i] = err; err == nil {
 			e.heads, e.writing, misses[i] = sizeOf(teaching.Heads), sizeOf(teaching.Writing), teaching.Misses
+			if len(teaching.Writing)+len(teaching.Misses) == 0 && !slices.ContainsFunc(teaching.Asked, decided) {
+				e.copied = teaching.Copied
+			}
 			if single {
 				e.asked = teaching.Asked
 			}
@@ -125,6 +130,8 @@ func survey(ctx context.Context, reader *readout.Reader, c Config) (*data, error
 	}
 	return d, nil
 }
+
+func decided(f *schema.Field) bool { return f.Mode != schema.Extract }
 
 // split holds out a tenth of a small set, a twentieth of a larger one, and 400 records at most. Records with one
 // text stay together.

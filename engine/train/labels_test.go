@@ -62,6 +62,7 @@ var labelCases = []struct {
 	{listOf(textField), "Bob, Ada and Ada", `["Ada", "Bob", {"any_of": ["Ada"]}]`, 1, ""},
 	{listOf(textField), "Ada", `["Ada", "Ada"]`, 0, "is not in the text"},
 	{listOf(pairField), "Ada\nBob", `[{"a": "Ada", "b": true}, {"a": "Bob", "b": false}]`, 3, ""},
+	{listOf(`{"type": "object", "required": ["a"], "properties": {"a": {"enum": ["tea", "peach"]}}}`), "2 teas, 3 peaches", `[{"a": "tea"}, {"a": "peach"}]`, 3, ""},
 	{listOf(`{"anyOf": [` + numberField + `, ` + pairField + `]}`), "Ada, 7", `[{"a": "Ada", "b": true}, 7]`, 6, ""},
 	{`{"anyOf": [{"type": "integer", "minimum": 100}, {"type": "number", "maximum": 5}]}`, "2.5 or 200", `2.5`, 2, ""},
 	{`{"anyOf": [` + numberField + `, ` + pairField + `]}`, "Ada", `{"a": {"any_of": ["Ada"]}, "b": true}`, 3, ""},

@@ -15,15 +15,15 @@ import (
 	"deg/weights"
 )
 
-// Defaults that Config can change.
-const (
-	DefaultBatch        = 12
-	DefaultLearningRate = 6e-4
-)
+// DefaultLearningRate holds unless Config sets another.
+const DefaultLearningRate = 6e-4
 
 const (
+	usualBatch = 12
 	// patience is how many checks in a row may fail to beat the best before training stops.
 	patience = 5
+	// enoughSteps is about what new heads need.
+	enoughSteps = 400
 	// saveEvery is the most work that a kill can lose.
 	saveEvery = 45 * time.Second
 )
@@ -44,10 +44,14 @@ func (c *course) epochs() int {
 	if c.skill == nil {
 		return int(min(3, math.Ceil(1e6/work)))
 	}
-	return int(min(max(12, 400/float64(c.stepsPerEpoch())), 40, math.Ceil(1e6/work)))
+	return int(min(max(12, enoughSteps*float64(cmp.Or(c.Batch, usualBatch))/float64(len(c.train))), 40, math.Ceil(1e6/work)))
 }
 
-func (c *course) batch() int         { return cmp.Or(c.Batch, DefaultBatch) }
+// batch is smaller where a run would otherwise have few steps.
+func (c *course) batch() int {
+	return cmp.Or(c.Batch, min(usualBatch, max(usualBatch/2, c.rounds*len(c.train)/enoughSteps)))
+}
+
 func (c *course) stepsPerEpoch() int { return (len(c.train) + c.batch() - 1) / c.batch() }
 
 // dropout is higher where the heads will see each text often.
@@ -61,7 +65,9 @@ func (c *course) rate(step, steps int) float64 {
 
 // learn trains until the schedule ends or the held-out part stops gaining, and gives the best arrays that it saw.
 func (c *course) learn(ctx context.Context, saved *checkpoint) (map[string]weights.Array, Speed, error) {
-	c.rounds = c.epochs()
+	if c.rounds = c.epochs(); c.rounds > 1 {
+		c.variety = newVariety(c.train)
+	}
 	perEpoch := c.stepsPerEpoch()
 	steps, checks := c.rounds*perEpoch, min(max(c.rounds, 4), 12)
 	p := &progress{optimiser: newOptimiser(c.store.Parameters)}

@@ -49,7 +49,6 @@ func main() {
 			"latest":            weights.Latest,
 			"latest_repository": weights.LatestRepository,
 			"context_tokens":    strconv.Itoa(engine.DefaultLimits.ContextTokens),
-			"batch":             strconv.Itoa(train.DefaultBatch),
 			"learning_rate":     strconv.FormatFloat(train.DefaultLearningRate, 'g', -1, 64),
 			"array_rows":        strconv.Itoa(engine.DefaultLimits.Rows),
 			"generated_tokens":  strconv.Itoa(engine.DefaultLimits.GeneratedTokens),

@@ -26,7 +26,7 @@ type trainCommand struct {
 
 	General      bool    `group:"Training" help:"Train for any schema even if the data has only one."`
 	Epochs       uint16  `group:"Training" placeholder:"N" help:"The most passes over the data. The default follows its size."`
-	Batch        uint16  `group:"Training" default:"${batch}" help:"Records in one step."`
+	Batch        uint16  `group:"Training" placeholder:"N" help:"Records in one step. The default is 12, or down to 6 for a short run."`
 	LearningRate float64 `group:"Training" default:"${learning_rate}" help:"The largest step size."`
 	Seed         uint64  `group:"Training" help:"Another seed gives another split, order and start."`
 
@@ -43,8 +43,8 @@ func (*trainCommand) Help() string {
 }
 
 func (c *trainCommand) Run(ctx context.Context) (err error) {
-	if !(c.LearningRate > 0 && c.LearningRate <= 1) || c.Batch == 0 {
-		return errors.New("--learning-rate must be above 0 and at most 1, and --batch at least 1")
+	if !(c.LearningRate > 0 && c.LearningRate <= 1) {
+		return errors.New("--learning-rate must be above 0 and at most 1")
 	}
 	config := train.Config{
 		Engine: c.config(), Options: c.options(), Out: c.Out, Overwrite: c.Overwrite, General: c.General, Epochs: int(c.Epochs),
