@@ -4,8 +4,10 @@ package peak
 const instructions = 12
 
 func init() {
-	Bursts["avx2"], Bursts["avx512"] = Burst{avx2, instructions * 2 * 32}, Burst{avx512, instructions * 2 * 64}
+	Bursts["avx2"] = Burst{dotAVX2, multiplyAVX2, instructions * 2 * 32}
+	Bursts["avx512"] = Burst{dotAVX512, dotAVX512, instructions * 2 * 64}
 }
 
-func avx2(rounds int)
-func avx512(rounds int)
+func dotAVX2(rounds int)
+func multiplyAVX2(rounds int)
+func dotAVX512(rounds int)

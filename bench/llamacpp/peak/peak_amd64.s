@@ -2,8 +2,25 @@
 
 #define FOUR(op, x, a, b, c, d) op x, x, a; op x, x, b; op x, x, c; op x, x, d
 
-// func avx2(rounds int)
-TEXT ·avx2(SB), NOSPLIT, $0-8
+#define DOT(sum) VPMADDUBSW Y12, Y12, Y13; VPMADDWD Y12, Y13, Y13; VPADDD Y13, sum, sum
+
+// func dotAVX2(rounds int)
+TEXT ·dotAVX2(SB), NOSPLIT, $0-8
+	MOVQ     rounds+0(FP), CX
+	VPCMPEQB Y12, Y12, Y12
+	PCALIGN  $64
+
+round:
+	DOT(Y0); DOT(Y1); DOT(Y2); DOT(Y3)
+	DOT(Y4); DOT(Y5); DOT(Y6); DOT(Y7)
+	DOT(Y8); DOT(Y9); DOT(Y10); DOT(Y11)
+	DECQ CX
+	JNZ  round
+	VZEROUPPER
+	RET
+
+// func multiplyAVX2(rounds int)
+TEXT ·multiplyAVX2(SB), NOSPLIT, $0-8
 	MOVQ     rounds+0(FP), CX
 	VPCMPEQB Y12, Y12, Y12
 	PCALIGN  $64
@@ -17,8 +34,8 @@ round:
 	VZEROUPPER
 	RET
 
-// func avx512(rounds int)
-TEXT ·avx512(SB), NOSPLIT, $0-8
+// func dotAVX512(rounds int)
+TEXT ·dotAVX512(SB), NOSPLIT, $0-8
 	MOVQ       rounds+0(FP), CX
 	VPTERNLOGD $0xff, Z12, Z12, Z12
 	PCALIGN    $64
