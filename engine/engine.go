@@ -116,26 +116,16 @@ func start(s *Source, c Config) (*Engine, error) {
 		GeneratedTokens: cmp.Or(c.Limits.GeneratedTokens, DefaultLimits.GeneratedTokens),
 		Work:            cmp.Or(c.Limits.Work, 2048*capacity.Rows),
 	}
-	e := &Engine{tunings: tunings, devices: s.opened}
-	if e.reader, err = s.Reader(limits); err != nil {
-		return nil, err
-	}
-	e.reader.NoGuesses = c.NoGuesses
-	e.info = Info{Format: e.reader.Name, Limits: limits, PassTokens: capacity.Rows}
-	for _, tuned := range s.Tuned {
-		m := Model{Name: s.Location.Name, ID: s.Location.ID(), Tuned: e.reader.Tuned}
-		if tuned != nil {
-			m = Model{Name: tuned.Name, ID: tuned.ID(), Tuned: m.Tuned || tuned.General || len(tuned.Schemas) > 0, Calibrated: tuned.Calibrated()}
-		}
-		if _, taken := e.info.Find(m.Name); taken {
-			return nil, fmt.Errorf("two of the models are named %s; rename a folder", m.Name)
-		}
-		e.info.Models = append(e.info.Models, m)
-	}
-	e.info.Model, e.info.Tuned = e.info.Models[0].ID, e.info.Models[0].Tuned
-
+	e := &Engine{tunings: tunings, devices: s.opened, info: Info{Limits: limits, PassTokens: capacity.Rows}}
 	runners := make([]kernels.Runner, len(devices))
 	var loading errgroup.Group
+	loading.Go(func() (err error) { // it waits for the tokenizer
+		if e.reader, err = s.Reader(limits); err != nil {
+			return err
+		}
+		e.reader.NoGuesses = c.NoGuesses
+		return e.describeModels(s)
+	})
 	for i, device := range devices {
 		e.info.Devices = append(e.info.Devices, device.Name())
 		loading.Go(func() (err error) {
@@ -160,6 +150,21 @@ func start(s *Source, c Config) (*Engine, error) {
 		Program: s.Program, Capacity: capacity, Prefix: e.reader.PrefixTokens, CacheBytes: c.CacheBytes, Observe: c.Observe,
 	})
 	return e, nil
+}
+
+func (e *Engine) describeModels(s *Source) error {
+	for _, tuned := range s.Tuned {
+		m := Model{Name: s.Location.Name, ID: s.Location.ID(), Tuned: e.reader.Tuned}
+		if tuned != nil {
+			m = Model{Name: tuned.Name, ID: tuned.ID(), Tuned: m.Tuned || tuned.General || len(tuned.Schemas) > 0, Calibrated: tuned.Calibrated()}
+		}
+		if _, taken := e.info.Find(m.Name); taken {
+			return fmt.Errorf("two of the models are named %s; rename a folder", m.Name)
+		}
+		e.info.Models = append(e.info.Models, m)
+	}
+	e.info.Format, e.info.Model, e.info.Tuned = e.reader.Name, e.info.Models[0].ID, e.info.Models[0].Tuned
+	return nil
 }
 
 // capacityFor is what suits the device with the least memory, since replicas are alike.

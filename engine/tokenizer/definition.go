@@ -1,6 +1,7 @@
 package tokenizer
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -113,5 +114,22 @@ const restoreNUL = `{"type":"Sequence","normalizers":[
 // library gets wrong: it leaves out the marks that it composes.
 func (d *definition) forLibrary() []byte {
 	return slices.Concat([]byte(`{"version":"1.0","added_tokens":[],"normalizer":`+restoreNUL+`,"pre_tokenizer":`),
-		[]byte(d.PreTokenizer), []byte(`,"model":`), []byte(d.Model), []byte("}"))
+		[]byte(d.PreTokenizer), []byte(`,"model":`), withJoinedMerges(d.Model), []byte("}"))
+}
+
+// withJoinedMerges writes merges that are pairs as "left right", which the library reads much faster. No byte-level
+// token has a space.
+func withJoinedMerges(model []byte) []byte {
+	var members map[string]json.RawMessage
+	var pairs [][2]string
+	if sonic.Unmarshal(model, &members) != nil || sonic.Unmarshal(members["merges"], &pairs) != nil {
+		return model
+	}
+	joined := make([]string, len(pairs))
+	for i, pair := range pairs {
+		joined[i] = pair[0] + " " + pair[1]
+	}
+	members["merges"], _ = sonic.Marshal(joined) // strings always encode
+	model, _ = sonic.Marshal(members)
+	return model
 }

@@ -75,7 +75,11 @@ func (t *Tokenizer) encodeMissing(words []word) error {
 	if joined.Len() == 0 {
 		return nil
 	}
-	encoded, _ := t.library.Encode(escapeNUL.Replace(joined.String()), false)
+	library, err := t.library()
+	if err != nil {
+		return err
+	}
+	encoded, _ := library.Encode(escapeNUL.Replace(joined.String()), false)
 	ids := make([]int32, len(encoded))
 	for i, id := range encoded {
 		ids[i] = int32(id)

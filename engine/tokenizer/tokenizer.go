@@ -6,22 +6,25 @@ import (
 	"io/fs"
 	"os"
 	"runtime/debug"
+	"sync"
 
 	"github.com/daulet/tokenizers"
-	"golang.org/x/sync/errgroup"
 )
 
 // Tokenizer is a loaded tokenizer.json. All its methods but Close are safe for concurrent use.
 type Tokenizer struct {
 	*vocabulary
-	library *tokenizers.Tokenizer
+	// library waits for it to have loaded.
+	library func() (*tokenizers.Tokenizer, error)
+	closing sync.Once
 	// nfc says that text is brought to Unicode's composed form first.
 	nfc bool
 	// words is nil if the tokenizer may join text across a space.
 	words *wordCache
 }
 
-// Load reads a tokenizer.json.
+// Load reads a tokenizer.json. The library takes a second over a large one, on one thread, so that goes on beside
+// the caller's work, and its failure is Encode's.
 func Load(path string) (*Tokenizer, error) {
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -29,17 +32,16 @@ func Load(path string) (*Tokenizer, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	t, err := load(data)
+	t, err := load(path, data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	// Parsing a large vocabulary takes several times the memory that it keeps.
 	debug.FreeOSMemory()
-	releaseLibraryMemory()
 	return t, nil
 }
 
-func load(data []byte) (*Tokenizer, error) {
+func load(path string, data []byte) (*Tokenizer, error) {
 	d, err := parseDefinition(data)
 	if err != nil {
 		return nil, err
@@ -48,16 +50,16 @@ func load(data []byte) (*Tokenizer, error) {
 	if d.splitsAtSpaces {
 		t.words = newWordCache()
 	}
-	var both errgroup.Group
-	both.Go(func() (err error) {
-		t.library, err = tokenizers.FromBytes(d.forLibrary())
-		return err
+	t.library = sync.OnceValues(func() (*tokenizers.Tokenizer, error) {
+		library, err := tokenizers.FromBytes(d.forLibrary())
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		releaseLibraryMemory()
+		return library, nil
 	})
-	both.Go(func() (err error) {
-		t.vocabulary, err = newVocabulary(d)
-		return err
-	})
-	if err := both.Wait(); err != nil {
+	go t.library() //nolint:errcheck // it is kept for the next call
+	if t.vocabulary, err = newVocabulary(d); err != nil {
 		t.Close()
 		return nil, err
 	}
@@ -66,8 +68,7 @@ func load(data []byte) (*Tokenizer, error) {
 
 // Close frees the library's memory. No other call may be running.
 func (t *Tokenizer) Close() {
-	if t.library != nil {
-		t.library.Close()
-		t.library = nil
+	if library, err := t.library(); err == nil {
+		t.closing.Do(func() { library.Close() })
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"deg/tools/datagen/teacher"
 )
@@ -65,10 +66,10 @@ func (d copiedDraft) property(nullable bool) teacher.Object {
 	return nil
 }
 
-var identifier = regexp.MustCompile(`^[\p{L}_][-\p{L}\p{N}_ ]{0,63}$`)
+var identifier = regexp.MustCompile(`^[\p{L}_][-\p{L}\p{N}_ ]*$`)
 
 func named(name, question string) bool {
-	return identifier.MatchString(name) && strings.TrimSpace(question) != ""
+	return identifier.MatchString(name) && utf8.RuneCountInString(name) <= 64 && strings.TrimSpace(question) != ""
 }
 
 // optionDraft is an option of a choice.
