@@ -95,6 +95,8 @@ func init() {
 		"repeat":  func(w *writer, a string) string { return strings.Join(w.repeated(a), "") },
 		"series":  (*writer).series,
 		"record":  (*writer).record,
+		"counted": (*writer).counted,
+		"sloppy":  (*writer).sloppy,
 	}
 }
 
@@ -193,6 +195,42 @@ func (w *writer) series(argument string) string {
 		return texts[0]
 	}
 	return strings.Join(texts[:last], ", ") + w.expand("[ and | and | and |, and |, ]") + texts[last]
+}
+
+// counted settles a row's choice on an option not yet taken, and writes it to agree with the last number.
+func (w *writer) counted(key string) string {
+	var labels []string
+	for _, o := range w.topics[key].options {
+		labels = append(labels, o.key())
+	}
+	label := w.oneOf(labels)
+	switch w.note(key, label); {
+	case w.typed == 1:
+		return label
+	case sibilant.MatchString(label):
+		return label + "es"
+	}
+	return label + "s"
+}
+
+var (
+	sibilant = regexp.MustCompile(`(s|x|ch|sh)$`)
+	longWord = regexp.MustCompile(` [a-z]{5,} `)
+)
+
+// sloppy now and then types in a hurry. It spares words with digits or capitals, which may be a field's gold.
+func (w *writer) sloppy(template string) string {
+	text := w.expand(template)
+	if w.chance(0.75) {
+		return text
+	}
+	text = strings.NewReplacer("n't", "nt", "I'm", "im", "t's", "ts", "Please ", "Pls ", " please", " plz", " I ", " i ", ", ", " ").Replace(text)
+	return longWord.ReplaceAllStringFunc(text, func(word string) string {
+		if at := w.between(2, len(word)-3); w.chance(0.15) {
+			return word[:at] + pick(w.dice, []string{"", word[at+1 : at+2]}) + word[at:at+1] + word[at+2:]
+		}
+		return word
+	})
 }
 
 var literal = regexp.MustCompile(`^(true|false|null|(0|[1-9]\d{0,5})(\.\d+)?)$`)

@@ -20,14 +20,10 @@ done
 root=$(dirname "$(realpath "$0")")/../..
 deg=${DEG:-$root/bin/deg}
 work=$out.work
-recipe() { "$root/build.sh" go run ./tools/recipe --data "$data" "$@"; }
 
-mkdir -p "$work"
-recipe --records "${RECORDS:-32000}" --out "$work/mix.jsonl.gz" --spare "$work/spare.jsonl.gz"
-recipe --records $((${RECORDS:-32000} / 20)) --add made_support=$((${RECORDS:-32000} / 25)) --out "$work/support.jsonl.gz"
+"$root/build.sh" go run ./tools/recipe --data "$data" --records "${RECORDS:-32000}" --out "$work"
 [[ -e $work/first/deg.json ]] ||
-  "$deg" train --model "$model" --device "$device" --data "$work/mix.jsonl.gz" --epochs 1 --out "$work/first"
-# A short second stage teaches what is implied, and fields that have only a name. Over half of it repeats the first.
+  "$deg" train --model "$model" --device "$device" --data "$work/first.jsonl.gz" --epochs 1 --out "$work/first"
 [[ -e $work/second/deg.json ]] ||
-  "$deg" train --model "$work/first" --device "$device" --data "$work/support.jsonl.gz" --epochs 1 --learning-rate 0.0002 --out "$work/second"
+  "$deg" train --model "$work/first" --device "$device" --data "$work/second.jsonl.gz" --epochs 1 --learning-rate 0.0005 --out "$work/second"
 "$deg" calibrate --model "$work/second" --device "$device" --out "$out" "$work/spare.jsonl.gz"

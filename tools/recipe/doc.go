@@ -1,4 +1,4 @@
-// Recipe makes deg-mini's training file: public records, half of them asked in other ways, and records that are
+// Recipe makes deg-mini's training files: public records, half of them asked in other ways, and records that are
 // generated from the templates in grammar/, whose notation grammar/README.md describes.
 //
 // It may import schema and engine/records.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -13,10 +14,23 @@ var (
 	spareLines         = regexp.MustCompile(`\n{3,}`)
 )
 
+// drawer gives a task's records. Both of a pair are written with the same throws.
+func (g *grammar) drawer(t *task, d dice) func() record {
+	if !t.paired {
+		return func() record { return g.generate(t, d, 0) }
+	}
+	seed, drawn := d.Uint64(), -1
+	return func() record {
+		drawn++
+		return g.generate(t, newDice(seed, strconv.Itoa(drawn/2)), drawn%2)
+	}
+}
+
 // generate writes a text, and asks about some of what it settles or lacks.
-func (g *grammar) generate(t *task, d dice) record {
+func (g *grammar) generate(t *task, d dice, twin int) record {
 	for {
 		w, p := g.newWriter(d), pick(d, t.plots)
+		w.explains, w.twin = t.paired, twin
 		text := spareLines.ReplaceAllString(spareSpace.ReplaceAllString(w.expand(p.template), "$1$2"), "\n\n")
 		text = articleBeforeVowel.ReplaceAllString(text, "${1}n $2")
 		e := &example{strings.ReplaceAll(capital(strings.TrimSpace(text)), hardSpace, " "), &field{kind: "object"}, map[string]any{}}
@@ -24,7 +38,7 @@ func (g *grammar) generate(t *task, d dice) record {
 			e.context = strings.ToLower(e.context)
 		}
 		if named := w.askSome(e, p.topics); len(e.root.members) > 0 {
-			if w.rename(e.root, named, t.bare); t.framed && w.chance(0.2) {
+			if w.rename(e.root, named && !t.paired, t.bare); t.framed && w.chance(0.2) {
 				w.frame(e)
 			}
 			r := e.record("made-"+t.name, "made_"+t.name)
@@ -78,7 +92,7 @@ func (w *writer) ask(t *topic, gold any, context string) (*field, any) {
 	switch t.kind {
 	case "flag", "check":
 		f.kind = "boolean"
-		if len(t.options) == 2 && t.options[0].meanings != nil && w.chance(0.35) {
+		if len(t.options) == 2 && t.options[0].meanings != nil && (w.explains || w.chance(0.35)) {
 			for _, o := range t.options {
 				f.options = append(f.options, option{o.key() == "yes", o.key() == "yes", capital(w.oneOf(o.meanings))})
 			}
@@ -137,7 +151,7 @@ func (w *writer) giveType(f *field, kind string) {
 }
 
 func (w *writer) offer(f *field, t *topic) {
-	described := w.chance(0.45)
+	described := w.explains || w.chance(0.45)
 	for _, o := range t.options {
 		offered := option{key: o.key(), value: w.oneOf(o.labels)}
 		if described && o.meanings != nil {
@@ -209,6 +223,9 @@ func (w *writer) scale(t *topic, gold any, coarse bool) (*field, any) {
 		levels, gold = levels[1:4], levels[min(max(at, 1), 3)].key()
 	}
 	form, wording, explained := w.IntN(4), w.IntN(60), w.chance(0.5)
+	if w.explains {
+		form, explained = form%2, true
+	}
 	first := pick(w.dice, []int{0, 0, 1, 1})
 	if t.kind == "polar" && w.chance(0.1) {
 		first = -len(levels) / 2

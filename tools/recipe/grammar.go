@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -23,8 +22,10 @@ type grammar struct {
 // task is a kind of generated record.
 type task struct {
 	name   string
-	share  int
+	shares shares
 	framed bool
+	// paired records come in twos that differ in one outcome, and always describe their options.
+	paired bool
 	// bare is the chance that its fields have no descriptions.
 	bare  float64
 	plots []*plot
@@ -84,8 +85,8 @@ func (g *grammar) add(line string, last *topic) (*topic, error) {
 		g.rules[name] = alternatives(body)
 		return nil, nil
 	case keyword == "task":
-		share, err := strconv.Atoi(h[2])
-		t := &task{name: name, share: share, framed: slices.Contains(h, "framed"), bare: usuallyBare}
+		t := &task{name: name, framed: slices.Contains(h, "framed"), paired: slices.Contains(h, "paired"), bare: usuallyBare}
+		_, err := fmt.Sscan(h[2]+" "+h[3], &t.shares[firstStage], &t.shares[secondStage])
 		if slices.Contains(h, "terse") {
 			t.bare = 0.7
 		}
@@ -105,6 +106,10 @@ func (g *grammar) add(line string, last *topic) (*topic, error) {
 	case last != nil && keyword == "option":
 		parts := append(split(body, ';'), "", "")
 		last.options = append(last.options, outcome{alternatives(parts[0]), alternatives(parts[1]), alternatives(parts[2])})
+	case last != nil && keyword == "options":
+		for _, label := range alternatives(body) {
+			last.options = append(last.options, outcome{labels: []string{label}, sentences: []string{label}})
+		}
 	case last != nil && (keyword == "yes" || keyword == "no"):
 		parts := append([]string{""}, split(body, ';')...)
 		last.options = append(last.options, outcome{[]string{keyword}, alternatives(parts[len(parts)-2]), alternatives(parts[len(parts)-1])})
@@ -114,7 +119,7 @@ func (g *grammar) add(line string, last *topic) (*topic, error) {
 	return last, nil
 }
 
-var reference = regexp.MustCompile(`\{([@+]?)([a-z_0-9]+)(?:\.[a-z_0-9]+)?(?:([:<=])([a-z_0-9]*))?`)
+var reference = regexp.MustCompile(`\{([@+~]?)([a-z_0-9]+)(?:\.[a-z_0-9]+)?(?:([:<=])([a-z_0-9]*))?`)
 
 // gather finds the topics that templates can reach.
 func (g *grammar) gather(p *plot, templates []string, seen map[string]bool) {

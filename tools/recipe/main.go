@@ -6,25 +6,26 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"text/tabwriter"
 
 	"github.com/alecthomas/kong"
 	"github.com/klauspost/compress/gzip"
+
+	"deg/engine/records"
 )
 
 type command struct {
-	Data    string         `help:"Folder of the public training sets, as SOURCE.jsonl.gz." type:"existingdir"`
-	Out     string         `help:"The .jsonl.gz file to write." default:"mix.jsonl.gz"`
-	Spare   string         `help:"Also write this .jsonl.gz file, of public decisions that the mix did not draw, to calibrate on."`
-	Seed    uint64         `help:"The same seed gives the same file." default:"1"`
-	Records int            `help:"About how many records to write." default:"40000"`
-	Add     map[string]int `help:"More records of a source." placeholder:"SOURCE=N"`
-	Credits bool           `help:"Print the sources' licences as a Markdown table, and stop."`
+	Data    string `help:"Folder of the public training sets, as SOURCE.jsonl.gz." type:"existingdir"`
+	Out     string `help:"Folder for first.jsonl.gz and second.jsonl.gz, to train on in turn, and spare.jsonl.gz, to calibrate on." default:"."`
+	Seed    uint64 `help:"The same seed gives the same files." default:"1"`
+	Records int    `help:"About how many records the first stage has. The second has an eighth more." default:"32000"`
+	Credits bool   `help:"Print the sources' licences as a Markdown table, and stop."`
 }
 
 func main() {
 	var c command
-	parsed := kong.Parse(&c, kong.Name("recipe"), kong.Description("Make deg-mini's training file."))
+	parsed := kong.Parse(&c, kong.Name("recipe"), kong.Description("Make deg-mini's training files."))
 	parsed.FatalIfErrorf(c.run(os.Stdout))
 }
 
@@ -38,26 +39,35 @@ func (c *command) run(out io.Writer) error {
 	case c.Records < 1:
 		return errors.New("--records must be at least 1")
 	}
-	mixed, tallies, err := mix(c.Data, c.Seed, c.Records, c.Add)
+	m, err := newMixer(c.Data, c.Seed)
 	if err != nil {
 		return err
 	}
-	if err := write(c.Out, mixed); err != nil {
+	if err := os.MkdirAll(c.Out, 0o777); err != nil {
 		return err
 	}
-	if c.Spare != "" {
-		others, _, err := mix(c.Data, c.Seed+1, c.Records, nil)
-		if err == nil {
-			err = write(c.Spare, spare(mixed, others))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return printTallies(out, tallies)
+	first, firstTallies := m.mix(firstStage, c.Records)
+	spare, spareTallies := m.spare(2 + c.Records/500)
+	second, secondTallies := m.mix(secondStage, c.Records+c.Records/8)
+	return errors.Join(
+		writeUnversioned(filepath.Join(c.Out, "first.jsonl.gz"), first), printTallies(out, "first", firstTallies),
+		write(filepath.Join(c.Out, "second.jsonl.gz"), second), printTallies(out, "second", secondTallies),
+		write(filepath.Join(c.Out, "spare.jsonl.gz"), spare), printTallies(out, "spare", spareTallies))
 }
 
 func write(path string, mixed []record) error {
+	file, err := records.Create(path)
+	if err != nil {
+		return err
+	}
+	for i := 0; i < len(mixed) && err == nil; i++ {
+		err = file.Write(mixed[i])
+	}
+	return errors.Join(err, file.Close())
+}
+
+// writeUnversioned gives the very bytes that the released first stage was trained on. Such lines are read as version 1.
+func writeUnversioned(path string, mixed []record) error {
 	file, err := os.Create(path)
 	if err != nil {
 		return err
@@ -71,9 +81,9 @@ func write(path string, mixed []record) error {
 	return errors.Join(err, packed.Close(), file.Close())
 }
 
-func printTallies(out io.Writer, tallies []tally) error {
+func printTallies(out io.Writer, name string, tallies []tally) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)
-	fmt.Fprintln(table, "source\trecords\tunusable\tfields\t~context tokens\t~question tokens\t~option tokens\t")
+	fmt.Fprintln(table, name+"\trecords\tunusable\tfields\t~context tokens\t~question tokens\t~option tokens\t")
 	all := tally{source: "all"}
 	row := func(t tally) {
 		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t%d\t%d\t\n", t.source, t.records, t.unusable, t.fields, t.context, t.questions, t.options)

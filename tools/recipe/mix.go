@@ -24,25 +24,61 @@ type tally struct {
 
 const mostContextTokens = 480
 
-// mix draws about total records, and extra ones of some sources. Each source has its own random stream, so changing
-// one leaves the others as they were.
-func mix(folder string, seed uint64, total int, extra map[string]int) (mixed []record, tallies []tally, err error) {
+// The two stages of training, which index shares.
+const (
+	firstStage = iota
+	secondStage
+)
+
+// shares are a source's weights in each stage. They sum to about 40,000 in the first and 36,000 in the second.
+type shares [2]int
+
+// feed is a source that is being drawn from. Each has its own random stream, so changing one leaves the others as they were.
+type feed struct {
+	name   string
+	shares shares
+	draw   func(stage int) record
+}
+
+// mixer draws the stages in turn, each going on where the last stopped.
+type mixer struct {
+	feeds []feed
+	pools []*pool
+	order dice
+}
+
+func newMixer(folder string, seed uint64) (*mixer, error) {
 	g, err := loadGrammar()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	shares := 0
+	m := &mixer{order: newDice(seed, "order")}
 	for _, s := range sources {
-		shares += s.share
+		all, err := s.read(filepath.Join(folder, s.file()+".jsonl.gz"))
+		if err != nil {
+			return nil, err
+		}
+		p := &pool{source: s, grammar: g, dice: newDice(seed, s.name), records: all}
+		shuffle(p.dice, all)
+		m.pools, m.feeds = append(m.pools, p), append(m.feeds, feed{s.name, s.shares, p.draw})
 	}
 	for _, t := range g.tasks {
-		shares += t.share
+		draw := g.drawer(t, newDice(seed, t.name))
+		m.feeds = append(m.feeds, feed{"made_" + t.name, t.shares, func(int) record { return draw() }})
 	}
-	found := map[string]bool{}
-	take := func(name string, share int, draw func() record) {
-		t := tally{source: name}
-		for i := range (share*total+shares/2)/shares + extra[name] {
-			r := draw()
+	return m, nil
+}
+
+// mix draws about total records for a stage.
+func (m *mixer) mix(stage, total int) (mixed []record, tallies []tally) {
+	sum := 0
+	for _, f := range m.feeds {
+		sum += f.shares[stage]
+	}
+	for _, f := range m.feeds {
+		t := tally{source: f.name}
+		for i := range (f.shares[stage]*total + sum/2) / sum {
+			r := f.draw(stage)
 			r.ID = fmt.Sprintf("%s-%d", r.ID, i)
 			if plan, err := check(r); err != nil {
 				t.unusable++
@@ -51,53 +87,55 @@ func mix(folder string, seed uint64, total int, extra map[string]int) (mixed []r
 				mixed = append(mixed, r)
 			}
 		}
-		if tallies = append(tallies, t); t.records > 0 {
-			found[name] = true
+		if f.shares[stage] > 0 {
+			tallies = append(tallies, t)
 		}
 	}
-	for _, s := range sources {
-		pool, err := s.read(filepath.Join(folder, s.file()+".jsonl.gz"))
-		if err != nil {
-			return nil, nil, err
-		}
-		take(s.name, s.share, s.drawer(pool, g, newDice(seed, s.name)))
-	}
-	for _, t := range g.tasks {
-		d := newDice(seed, t.name)
-		take("made_"+t.name, t.share, func() record { return g.generate(t, d) })
-	}
-	for name := range extra {
-		if !found[name] {
-			return nil, nil, fmt.Errorf("there is no source %q to add records of", name)
-		}
-	}
-	shuffle(newDice(seed, "order"), mixed)
-	return mixed, tallies, nil
+	shuffle(m.order, mixed)
+	return mixed, tallies
 }
 
-// spare picks, from another mix, decisions on public texts that a mix lacks. The model's own held-out records are
-// a third templates, which it answers too well to show how sure it should be of people's writing.
-func spare(mixed, others []record) (kept []record) {
-	const mostOfOneKind = 60
-	published := func(r record) string { return r.ID[:strings.LastIndexByte(r.ID, '-')] }
-	used, counts := map[string]bool{}, map[string]int{}
-	for _, r := range mixed {
-		used[published(r)], used[r.Context] = true, true
-	}
-	for _, r := range others {
-		if r.LabelledBy == records.ModelLabelled || used[published(r)] || used[r.Context] {
-			continue
+// spare takes decisions on public texts that have not been drawn, and withholds those texts from later stages. The model's
+// own held-out records are a third templates, which it answers too well to show how sure it should be of people's writing.
+func (m *mixer) spare(mostOfOneKind int) (kept []record, tallies []tally) {
+	seen, withheld := map[string]bool{}, map[string]bool{}
+	for _, p := range m.pools {
+		for _, r := range p.records[:min(p.drawn, len(p.records))] {
+			seen[opening(r)] = true
 		}
-		plan, _ := check(r) // mix has checked it
-		if i := slices.IndexFunc(plan.Fields(), func(f *schema.Field) bool { return f.Options != nil }); i >= 0 {
-			kind := r.Source + string(plan.Fields()[i].Mode)
-			if counts[kind]++; counts[kind] <= mostOfOneKind {
-				kept, used[published(r)] = append(kept, r), true
+	}
+	for _, p := range m.pools {
+		t, counts := tally{source: p.name}, map[schema.Mode]int{}
+		unseen := p.records[min(p.drawn, len(p.records)):]
+		// Half is left for the second stage.
+		for _, r := range unseen[:min(len(unseen)/2, 10*mostOfOneKind)] {
+			if seen[opening(r)] || withheld[opening(r)] {
+				continue
+			}
+			asked := p.ask(r, true, p.traits)
+			plan, err := check(asked)
+			if err != nil {
+				continue
+			}
+			i := slices.IndexFunc(plan.Fields(), func(f *schema.Field) bool { return f.Options != nil })
+			if i >= 0 && counts[plan.Fields()[i].Mode] < mostOfOneKind {
+				counts[plan.Fields()[i].Mode]++
+				t.add(asked.Context, plan)
+				kept, withheld[opening(r)] = append(kept, asked), true
 			}
 		}
+		if t.records > 0 {
+			tallies = append(tallies, t)
+		}
 	}
-	return kept
+	for _, p := range m.pools {
+		p.records = slices.DeleteFunc(p.records, func(r record) bool { return withheld[opening(r)] })
+	}
+	return kept, tallies
 }
+
+// opening identifies a text by its start, which the records cut from one dialogue or passage have in common.
+func opening(r record) string { return strings.ToLower(r.Context[:min(len(r.Context), 100)]) }
 
 func (t *tally) add(context string, plan *schema.Plan) {
 	t.records++

@@ -29,27 +29,41 @@ func (s source) read(path string) ([]records.Record, error) {
 	return all, nil
 }
 
-// drawer goes through the pool in a random order, again and again.
-func (s source) drawer(pool []records.Record, g *grammar, d dice) func() record {
-	shuffle(d, pool)
-	drawn := 0
-	return func() record {
-		r, first := pool[drawn%len(pool)], drawn < len(pool)
-		if drawn++; first && d.chance(s.original) {
-			return r
-		}
-		e, _ := parseExample(r) // read has parsed it
-		w := g.newWriter(d)
-		if s.graded {
-			w.askSentiment(e)
-		} else {
-			w.vary(e, s.traits)
-		}
-		if s.framed && d.chance(0.2) {
-			w.frame(e)
-		}
-		return e.record(r.ID, r.Source)
+// pool goes through a source's records in a random order, again and again.
+type pool struct {
+	source
+	grammar *grammar
+	dice    dice
+	records []record
+	drawn   int
+}
+
+func (p *pool) draw(stage int) record {
+	r, fresh, t := p.records[p.drawn%len(p.records)], p.drawn < len(p.records), p.traits
+	p.drawn++
+	// Rerouting keeps a dozen options at most, so a stage of repeats alone would forget long lists.
+	if stage == secondStage && !fresh && t.routed && p.dice.chance(0.25) {
+		t.routed = false
 	}
+	return p.ask(r, fresh, t)
+}
+
+// ask may leave a fresh record as it was published.
+func (p *pool) ask(r record, fresh bool, t traits) record {
+	if fresh && p.dice.chance(p.original) {
+		return r
+	}
+	e, _ := parseExample(r) // read has parsed it
+	w := p.grammar.newWriter(p.dice)
+	if t.graded {
+		w.askSentiment(e)
+	} else {
+		w.vary(e, t)
+	}
+	if t.framed && w.chance(0.2) {
+		w.frame(e)
+	}
+	return e.record(r.ID, r.Source)
 }
 
 // published is the part of JSON Schema that the public records use. All their properties are required.

@@ -41,9 +41,9 @@ func TestGeneratedRecordsCanBeFilled(t *testing.T) {
 	for _, task := range g.tasks {
 		t.Run(task.name, func(t *testing.T) {
 			t.Parallel()
-			d := newDice(1, task.name)
-			for range max(task.share, 200) {
-				r := g.generate(task, d)
+			draw := g.drawer(task, newDice(1, task.name))
+			for range max(task.shares[firstStage], task.shares[secondStage], 200) {
+				r := draw()
 				mustBeRight(t, r)
 				if r.LabelledBy != "model" || tokens(r.Context) > mostContextTokens {
 					t.Fatalf("unmarked or too long: %+v", r)
@@ -101,24 +101,66 @@ func TestRoutingKeepsTheRightOptionOrOffersAnother(t *testing.T) {
 	}
 }
 
-func TestTheSeedDecidesTheFile(t *testing.T) {
-	const data = "../../../shared/data/train"
-	if _, err := os.Stat(data); err != nil {
+func TestTwinsDifferInTheirAnswers(t *testing.T) {
+	g := mustGrammar(t)
+	draw := g.drawer(g.tasks[slices.IndexFunc(g.tasks, func(t *task) bool { return t.paired })], newDice(1, ""))
+	for range 300 {
+		a, b := draw(), draw()
+		if bytes.Equal(a.Expect, b.Expect) || a.Context == b.Context && bytes.Equal(a.Schema, b.Schema) {
+			t.Fatalf("%s\n%s\n%s\n%s", a.Context, a.Expect, b.Context, b.Expect)
+		}
+	}
+}
+
+const publicData = "../../../shared/data/train"
+
+func needPublicData(t *testing.T) {
+	t.Helper()
+	if _, err := os.Stat(publicData); err != nil {
 		t.Skip("the public training sets are not here")
 	}
-	run := func(seed uint64) []byte {
-		c := command{Data: data, Out: filepath.Join(t.TempDir(), "mix.jsonl.gz"), Seed: seed, Records: 400}
+}
+
+func TestTheSeedDecidesTheFiles(t *testing.T) {
+	needPublicData(t)
+	run := func(seed uint64) (all []byte) {
+		c := command{Data: publicData, Out: t.TempDir(), Seed: seed, Records: 400}
 		if err := c.run(&bytes.Buffer{}); err != nil {
 			t.Fatal(err)
 		}
-		if mixed, err := records.Read(c.Out); err != nil || len(mixed) < 380 || len(mixed) > 420 {
-			t.Fatalf("%d records: %v", len(mixed), err)
+		for _, want := range []struct {
+			name        string
+			least, most int
+		}{{"first", 380, 420}, {"second", 430, 470}, {"spare", 20, 80}} {
+			path := filepath.Join(c.Out, want.name+".jsonl.gz")
+			if mixed, err := records.Read(path); err != nil || len(mixed) < want.least || len(mixed) > want.most {
+				t.Fatalf("%s has %d records: %v", want.name, len(mixed), err)
+			}
+			file, _ := os.ReadFile(path)
+			all = append(all, file...)
 		}
-		file, _ := os.ReadFile(c.Out)
-		return file
+		return all
 	}
 	if first := run(1); !slices.Equal(first, run(1)) || slices.Equal(first, run(2)) {
-		t.Error("the file does not follow the seed")
+		t.Error("the files do not follow the seed")
+	}
+}
+
+func TestTheSpareIsWithheld(t *testing.T) {
+	needPublicData(t)
+	m, err := newMixer(publicData, 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	first, _ := m.mix(firstStage, 1500)
+	spare, _ := m.spare(10)
+	second, _ := m.mix(secondStage, 1500)
+	trained := map[string]bool{}
+	for _, r := range slices.Concat(first, second) {
+		trained[r.Context], trained[r.ID[:strings.LastIndexByte(r.ID, '-')]] = true, true
+	}
+	if len(spare) < 100 || slices.ContainsFunc(spare, func(r record) bool { return trained[r.Context] || trained[r.ID] }) {
+		t.Errorf("the %d spare records are too few, or some are trained on", len(spare))
 	}
 }
 

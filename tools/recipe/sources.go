@@ -13,8 +13,8 @@ import (
 type source struct {
 	// name is the file's, and after a "+" that of the part.
 	name string
-	// share is its number of records in a mix of about 40,000. A small source is repeated to reach it.
-	share int
+	// A small source is repeated to reach its shares.
+	shares shares
 	// original is the part of a first pass that stays as it was published. Repeats are always varied.
 	original float64
 	traits
@@ -47,30 +47,30 @@ var (
 const bySA4, by4 = "CC BY-SA 4.0", "CC BY 4.0"
 
 var sources = []source{
-	{"banking77", 5400, 0.6, intents, nil, by4, "Casanueva et al. 2020, PolyAI"},
-	{"clinc", 3500, 0.45, intents, nil, "CC BY 3.0", "Larson et al. 2019"},
-	{"hwu64", 2000, 0.45, intents, nil, by4, "Liu et al. 2019"},
-	{"nlupp", 2600, 0.5, slots, nil, by4, "Casanueva et al. 2022 and Coope et al. 2020, PolyAI"},
-	{"sgd", 2400, 0.5, names, nil, bySA4, "Rastogi et al. 2020, Google"},
-	{"snips", 3000, 0.5, slots, nil, "CC0 1.0", "Coucke et al. 2018, Snips"},
-	{"squad2", 1835, 0.6, traits{}, nil, bySA4, "Rajpurkar, Jia and Liang 2018"},
-	{"boolq", 800, 0.6, traits{}, nil, "CC BY-SA 3.0", "Clark et al. 2019"},
-	{"sroie", 512, 1, traits{named: true, long: true, letterhead: "company"}, nil, "MIT for the corrected copy; the competition's own terms are unconfirmed", "Huang et al. 2019"},
-	{"superni", 2000, 0.5, traits{}, inTasks(usableTasks), "by task, as each states: Apache 2.0, CC BY, CC BY-SA, CC0 or MIT", "Wang et al. 2022 and the makers of each task's data"},
-	{"superni+reviews", 280, 0, traits{graded: true}, inTasks("task586 task588"), "", ""},
-	{"goemotions", 300, 0.5, slots, nil, "Apache 2.0", "Demszky et al. 2020, Google"},
-	{"goemotions+sentiment", 400, 0, traits{graded: true, framed: true}, hasSentiment, "", ""},
-	{"poem", 96, 0.3, traits{graded: true}, nil, by4, "Sheng and Uthus 2020, Google"},
-	{"cad_nli", 400, 0.5, traits{}, nil, "Apache 2.0, built on SNLI (CC BY-SA 4.0)", "Kaushik, Hovy and Lipton 2020"},
-	{"wnut17", 400, 0.3, names, hasMention, by4, "Derczynski et al. 2017"},
-	{"crossner", 400, 0.5, names, nil, "MIT; Wikipedia text", "Liu et al. 2021"},
-	{"fewrel", 250, 0.5, traits{}, nil, "MIT; Wikipedia text", "Han et al. 2018"},
-	{"e2e", 270, 0.5, slots, nil, bySA4, "Novikova et al. 2017 and Dušek et al. 2019"},
-	{"recognizers", 120, 0.5, slots, nil, "MIT", "Microsoft and contributors"},
-	{"tatqa", 120, 0.6, traits{}, inTasks("text number"), by4, "Zhu et al. 2021"},
-	{"tatqa+nested", 360, 1, traits{}, inTasks("items rows"), "", ""},
-	{"taskmaster4", 600, 1, slots, nil, by4, "Byrne and Ganesh 2024, Google"},
-	{"cuad", 200, 0.5, traits{}, nil, by4, "Hendrycks et al. 2021, The Atticus Project"},
+	{"banking77", shares{5400, 4000}, 0.6, intents, nil, by4, "Casanueva et al. 2020, PolyAI"},
+	{"clinc", shares{3500, 1300}, 0.45, intents, nil, "CC BY 3.0", "Larson et al. 2019"},
+	{"hwu64", shares{2000, 850}, 0.45, intents, nil, by4, "Liu et al. 2019"},
+	{"nlupp", shares{2600, 1000}, 0.5, slots, nil, by4, "Casanueva et al. 2022 and Coope et al. 2020, PolyAI"},
+	{"sgd", shares{2400, 2300}, 0.5, names, nil, bySA4, "Rastogi et al. 2020, Google"},
+	{"snips", shares{3000, 3100}, 0.5, slots, nil, "CC0 1.0", "Coucke et al. 2018, Snips"},
+	{"squad2", shares{1835, 2100}, 0.6, traits{}, nil, bySA4, "Rajpurkar, Jia and Liang 2018"},
+	{"boolq", shares{800, 1900}, 0.6, traits{}, nil, "CC BY-SA 3.0", "Clark et al. 2019"},
+	{"sroie", shares{512, 300}, 1, traits{named: true, long: true, letterhead: "company"}, nil, "MIT for the corrected copy; the competition's own terms are unconfirmed", "Huang et al. 2019"},
+	{"superni", shares{2000, 2300}, 0.5, traits{}, inTasks(usableTasks), "by task, as each states: Apache 2.0, CC BY, CC BY-SA, CC0 or MIT", "Wang et al. 2022 and the makers of each task's data"},
+	{"superni+reviews", shares{280, 300}, 0, traits{graded: true}, inTasks("task586 task588"), "", ""},
+	{"goemotions", shares{300, 120}, 0.5, slots, nil, "Apache 2.0", "Demszky et al. 2020, Google"},
+	{"goemotions+sentiment", shares{400, 450}, 0, traits{graded: true, framed: true}, hasSentiment, "", ""},
+	{"poem", shares{96, 60}, 0.3, traits{graded: true}, nil, by4, "Sheng and Uthus 2020, Google"},
+	{"cad_nli", shares{400, 600}, 0.5, traits{}, nil, "Apache 2.0, built on SNLI (CC BY-SA 4.0)", "Kaushik, Hovy and Lipton 2020"},
+	{"wnut17", shares{400, 350}, 0.3, names, hasMention, by4, "Derczynski et al. 2017"},
+	{"crossner", shares{400, 180}, 0.5, names, nil, "MIT; Wikipedia text", "Liu et al. 2021"},
+	{"fewrel", shares{250, 120}, 0.5, traits{}, nil, "MIT; Wikipedia text", "Han et al. 2018"},
+	{"e2e", shares{270, 100}, 0.5, slots, nil, bySA4, "Novikova et al. 2017 and Dušek et al. 2019"},
+	{"recognizers", shares{120, 60}, 0.5, slots, nil, "MIT", "Microsoft and contributors"},
+	{"tatqa", shares{120, 60}, 0.6, traits{}, inTasks("text number"), by4, "Zhu et al. 2021"},
+	{"tatqa+nested", shares{360, 250}, 1, traits{}, inTasks("items rows"), "", ""},
+	{"taskmaster4", shares{600, 400}, 1, slots, nil, by4, "Byrne and Ganesh 2024, Google"},
+	{"cuad", shares{200, 120}, 0.5, traits{}, nil, by4, "Hendrycks et al. 2021, The Atticus Project"},
 }
 
 // usableTasks can be answered from the text. The rest need sums, code or trivia, which are noise to a small model.

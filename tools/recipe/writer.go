@@ -16,6 +16,9 @@ type writer struct {
 	used map[string]bool
 	// typed is the value of the last number or date written.
 	typed any
+	// explains makes options keep their meanings, and twin is 1 for the second record of a pair.
+	explains bool
+	twin     int
 	ledger
 }
 
@@ -60,7 +63,7 @@ func (w *writer) oneOf(templates []string) string {
 	return w.expand(template)
 }
 
-var callForm = regexp.MustCompile(`(?s)^([@+$]?)([a-z_0-9.]+)([:<= ]?)(.*)$`)
+var callForm = regexp.MustCompile(`(?s)^([@+$~]?)([a-z_0-9.]+)([:<= ]?)(.*)$`)
 
 func (w *writer) call(text string) string {
 	m := callForm.FindStringSubmatch(text)
@@ -79,6 +82,8 @@ func (w *writer) call(text string) string {
 		w.gold[name] = append(rows, map[string]any{})
 	case mark == "@":
 		return w.settle(w.topics[name])
+	case mark == "~":
+		return w.branch(w.topics[name], alternatives(rest))
 	case operator == "=":
 		w.note(name, rest)
 	case operator == ":":
@@ -103,6 +108,20 @@ func (w *writer) settle(t *topic) string {
 	}
 	w.note(t.key, t.options[at].key())
 	return w.oneOf(t.options[at].sentences)
+}
+
+// branch writes the template in the place of the topic's outcome, which is the next one for a twin.
+func (w *writer) branch(t *topic, templates []string) string {
+	at := slices.IndexFunc(t.options, func(o outcome) bool { return o.key() == w.gold[t.key] })
+	if at < 0 {
+		at = (w.IntN(len(t.options)) + w.twin) % len(t.options)
+	}
+	w.note(t.key, t.options[at].key())
+	// The branch has its own throws, so that the rest of a pair stays alike.
+	outer := w.dice
+	defer func() { w.dice = outer }()
+	w.dice = newDice(outer.Uint64(), "")
+	return w.expand(templates[at])
 }
 
 func (w *writer) capture(key, template string) string {
