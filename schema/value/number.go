@@ -174,10 +174,11 @@ func withSurroundings(text string, match Match, bare bool) []Match {
 	}
 	negative := takeMinusBefore(&left)
 	money := takeCurrencyBefore(&left)
-	// Those who put $, £ or ¥ first never write a decimal comma with three digits after it. Brazil's R$ is apart.
-	if money && strings.ContainsRune("$£¥￥₹₩", left.peek()) && left.previous() != 'R' && len(match.Readings) > 1 &&
-		strings.Contains(text[match.Start:match.End], ",") {
+	if len(match.Readings) > 1 && strings.Contains(text[match.Start:match.End], ",") && groupsByCommas(left, right) {
 		match.Shows = "."
+	}
+	if cents := takeCents(&right, bare && !money); cents != "" {
+		match = match.mapped(func(number string) string { return number + "." + cents })
 	}
 	negative = negative || money && takeMinusBefore(&left)
 
@@ -194,6 +195,36 @@ func withSurroundings(text string, match Match, bare bool) []Match {
 		return []Match{match.mapped(negated)}
 	}
 	return withParentheses(text, match, bare && !money)
+}
+
+// groupsByCommas reports a currency, at either cursor or just before the left one, whose writers never put three digits
+// after a decimal comma. Brazil's R$ is apart.
+func groupsByCommas(left, right cursor) bool {
+	if strings.ContainsRune("$£¥￥₹₩", left.peek()) {
+		return left.previous() != 'R'
+	}
+	if strings.ContainsRune(blanks, left.previous()) {
+		left = left.back()
+	}
+	if left.previous() == '.' {
+		left = left.back()
+	}
+	return left.wordBefore() == "rs" || right.take("円元원")
+}
+
+// takeCents reads the end of a price whose euro sign stands for the decimal mark, as in "12€50".
+func takeCents(c *cursor, whole bool) string {
+	ahead := *c
+	if !whole || !ahead.take("€") {
+		return ""
+	}
+	cents := ahead.digits()
+	if next := ahead.peek(); len(cents) != 2 || isLetter(next) || isCurrency(next) ||
+		strings.ContainsRune(".,", next) && unicode.IsDigit(ahead.forward().peek()) {
+		return ""
+	}
+	*c = ahead
+	return cents
 }
 
 var labelWords = strings.Fields(`v version release section sections sec chapter clause article paragraph figure fig table
