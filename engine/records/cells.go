@@ -121,8 +121,8 @@ func (l *labeller) copied(f *schema.Field, c Cell) (string, error) {
 }
 
 var remedies = map[string]string{
-	schema.AmbiguousDate:   "the day or the month may come first; write dates as 2024-03-25, or set the date order",
-	schema.AmbiguousNumber: "its mark may group thousands or start decimals; write it as 1234 or 1.2340, or set the decimal mark",
+	schema.AmbiguousDate:   "the day or the month may come first; write dates as 2024-03-25, or give --date-order",
+	schema.AmbiguousNumber: "its mark may group thousands or start decimals; write it as 1234 or 1.2340, or give --decimal-mark",
 	schema.MissingOffset:   "it has no UTC offset; add one such as Z or +02:00, or set the default offset",
 }
 

@@ -73,7 +73,7 @@ func (l *labeller) member(f *schema.Field, g group) (value string, given bool, e
 	name := g.prefix + f.Key
 	m, known := l.matched[f]
 	if !known || !slices.Equal(m.names, g.names) {
-		m = match{g.names, find(g.names, name)}
+		m = match{g.names, findColumn(g.names, name)}
 		l.matched[f] = m
 	}
 	switch {

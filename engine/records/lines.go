@@ -22,7 +22,7 @@ import (
 const maxRowBytes = 32 << 20
 
 var (
-	errEncoding = errors.New(`the text is not valid UTF-8; save the file as UTF-8 ("CSV UTF-8" in Excel), or name its encoding, such as windows-1252`)
+	errEncoding = errors.New(`the text is not valid UTF-8; save the file as UTF-8 ("CSV UTF-8" in Excel), or name its encoding, as in --encoding windows-1252`)
 	errTooLong  = fmt.Errorf("the text is longer than the limit of %d MiB", maxRowBytes>>20)
 )
 

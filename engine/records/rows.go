@@ -66,6 +66,9 @@ type Row struct {
 // ErrEmptyText is the Err of a row with nothing in its column of texts.
 var ErrEmptyText = errors.New("the text is empty")
 
+// ErrNoTextColumn is the fault of a file in which no column has a usual name for texts, when none was named.
+var ErrNoTextColumn = errors.New("no column is plainly the text, so name it with --column")
+
 // Rows streams a CSV, TSV or JSON Lines file, plain or .gz, or the text files in and below a folder. A fault of one
 // row is in its Err, and the rows go on. A fault of the whole file is the last thing given.
 func Rows(path string, table Table) iter.Seq2[Row, error] {
@@ -164,6 +167,18 @@ func find(names []string, name string) (found []int) {
 	return found
 }
 
+// findColumn also passes over the marks that end a form's headings, as in "Urgent?" and "Name *".
+func findColumn(columns []string, name string) []int {
+	if found := find(columns, name); found != nil {
+		return found
+	}
+	bare := make([]string, len(columns))
+	for i, column := range columns {
+		bare[i] = strings.TrimRight(Fold(column), "?:*")
+	}
+	return find(bare, name)
+}
+
 // usualTextColumns are tried group by group.
 var usualTextColumns = [][]string{
 	{"text", "context"},
@@ -179,7 +194,7 @@ type layout struct {
 func (t Table) layOut(columns []string) (l layout, err error) {
 	named := func(names ...string) (found []int) {
 		for _, name := range names {
-			found = append(found, find(columns, name)...)
+			found = append(found, findColumn(columns, name)...)
 		}
 		return found
 	}
@@ -216,7 +231,7 @@ func (t Table) layOut(columns []string) (l layout, err error) {
 	case texts == nil && t.Column != "":
 		err = fmt.Errorf("there is no column %q", t.Column)
 	case texts == nil:
-		err = errors.New("no column is plainly the text, so name it with --column")
+		err = ErrNoTextColumn
 	case len(texts) > 1:
 		err = fmt.Errorf("both %q and %q may be the text, so name one with --column", columns[texts[0]], columns[texts[1]])
 	case ids == nil && t.IDColumn != "":

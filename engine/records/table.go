@@ -59,7 +59,7 @@ func loadTable(path string, table Table) ([]Record, error) {
 	case len(records) == 0:
 		return nil, fmt.Errorf("%s: no row has a label", path)
 	}
-	table.note(len(missing) > 0, "%s has no column for %s", path, list(missing))
+	table.note(len(missing) > 0, "%s has no column for %s; the columns are %s", path, list(missing), list(columns))
 	table.note(len(records) < rows, "%s: left out %d of %d rows, which have no label", path, rows-len(records), rows)
 	return records, nil
 }

@@ -19,6 +19,8 @@ const everyKind = `{"type":"object","required":["team","urgent","stars","tags","
 func TestCellsAreTypedAsPeopleTypeThem(t *testing.T) {
 	for _, c := range []struct{ table, want string }{
 		{"text;Team;URGENT\nx;Tech Support;Yes\nx;BILLING;0", `{"team":"tech_support","urgent":true} {"team":"billing","urgent":false}`},
+		{"Message:;Team *;Urgent ?\nx;billing;no", `{"team":"billing","urgent":false}`},
+		{"text;Urgent?;urgent\nx;yes;no", `{"urgent":false}`},
 		{"text;stars\nx;-1\nx;1\nx;4.0", `{"stars":-1} {"stars":1} {"stars":4}`},
 		{"text;tags\nx;B, a\nx;[]\nx;[\"A\"]", `{"tags":["b","a"]} {"tags":[]} {"tags":["a"]}`},
 		{"text;total\nx;1,234.50\nx;-$5\nx;\nx;N/A", `{"total":1234.50} {"total":-5} {"total":null} {"total":null}`},
@@ -48,6 +50,7 @@ func TestBadCellsAreNamed(t *testing.T) {
 		{"text;Team\nx;billing\nx;sales", `a.csv:3: column "Team": "sales" is none of "billing", "tech_support"`},
 		{"text;total\nx;1.234", `a.csv:2: column "total": "1.234" is ambiguous`},
 		{"text;due\nx;3/4/2024\nx;25/4/2024\nx;4/25/2024", `a.csv:2: column "due": "3/4/2024" is ambiguous`},
+		{"text;team\ncaf\xe9;billing", "--encoding windows-1252"},
 		{"text;due\nx;45376", "is no date"},
 		{"text;total\nx;about 12", "is no number"},
 		{"text;count\nx;1.5", "is no whole number"},
