@@ -67,7 +67,7 @@ func (s *Server) answer(x *exchange) (fault *dialect.Fault) {
 	}
 	switch method := string(x.Method()); {
 	case x.route == unknownRoute:
-		return dialect.Refusal(dialect.NotFound, "there is no such route; GET /openapi.json lists them")
+		return dialect.Refusal(dialect.NotFound, "there is no such route; %s", s.adviceFor(string(x.Path())))
 	case method == fasthttp.MethodOptions:
 		s.guard.preflight(x)
 		return nil

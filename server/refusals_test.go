@@ -136,5 +136,9 @@ func TestFillRefusals(t *testing.T) {
 	s.get("/v1/limits").expect(t, 200, "/batch_items", "40", "/depth", "2", "/fields", "3", "/context_tokens", "3000", "/array_rows", "256",
 		"/generated_tokens", "32", "/body_bytes", "8388608", "/read_seconds", "30")
 	s.get("/v1/fill").expect(t, 405, "/error/code", `"method_not_allowed"`)
-	s.get("/v1/chat/completions").expect(t, 404, "/error/code", `"not_found"`, "/detail/message", "no such route…")
+	for path, advice := range map[string]string{
+		"/v1/chat/completions": "does not chat", "/v1/responses": "does not chat", "/decisions": "add /v1", "/v1/v1/systemone": "take /v1 off", "/v2": "/openapi.json",
+	} {
+		s.get(path).expect(t, 404, "/error/code", `"not_found"`, "/detail/message", "no such route…", "/error/message", advice+"…")
+	}
 }

@@ -74,6 +74,19 @@ func (s *Server) route(path []byte) *route {
 	return unknownRoute
 }
 
+// adviceFor names the usual mistake behind an unknown path. OpenAI's clients want /v1 in their base URL, and TypeSafe's add it.
+func (s *Server) adviceFor(path string) string {
+	switch {
+	case strings.HasSuffix(path, "/completions") || strings.HasSuffix(path, "/responses"):
+		return "deg does not chat, so ask questions at /v1/decisions, or send a JSON Schema to /v1/fill"
+	case s.routes["/v1"+path] != nil:
+		return "add /v1 to the client's base URL"
+	case strings.HasPrefix(path, "/v1/v1/"):
+		return "take /v1 off the client's base URL"
+	}
+	return "GET /openapi.json lists them"
+}
+
 func fileRoute(name, contentType string) *route {
 	return &route{open: true, quiet: true, serve: func(x *exchange) (any, *dialect.Fault) {
 		content, _ := files.ReadFile(name) // it is embedded
