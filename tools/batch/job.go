@@ -81,7 +81,7 @@ func (s Summary) String() string {
 		text += fmt.Sprintf(", after the %d that were done", s.Resumed)
 	}
 	if s.Failed > 0 {
-		text += fmt.Sprintf("; %d have an error, first %s", s.Failed, s.FirstFailure)
+		text += fmt.Sprintf("; %d failed, first %s", s.Failed, s.FirstFailure)
 	}
 	return text
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/sync/semaphore"
 
+	"deg/bench/target"
 	"deg/engine/records"
 	"deg/schema"
 	"deg/tools/progress"
@@ -119,7 +120,7 @@ func (s *Summary) count(p *pending) {
 	s.Rows, s.Tokens = s.Rows+1, s.Tokens+p.result.Usage.PromptTokens+p.result.Usage.GeneratedTokens
 	if p.result.Error != nil {
 		if s.Failed++; s.Failed == 1 {
-			s.FirstFailure = fmt.Sprintf("%q", p.row.Place+": "+p.result.Error.Error())
+			s.FirstFailure = target.Printable(p.row.Place + ": " + p.result.Error.Error())
 		}
 	}
 }

@@ -16,7 +16,7 @@ import (
 
 type batchCommand struct {
 	Input string `arg:"" name:"file" help:"A CSV, TSV or JSON Lines file, a folder of text files, or - for standard input."`
-	schemaFlag
+	optionalSchemaFlag
 	Column   string      `short:"c" placeholder:"NAME" help:"The column of texts. The default is the one with a name such as text or context."`
 	IDColumn string      `name:"id-column" placeholder:"NAME" help:"The column of ids. The default is id, or else the row's number."`
 	Encoding string      `placeholder:"NAME" help:"The encoding of a file with no byte order mark, such as windows-1252. The default is UTF-8."`
@@ -66,7 +66,7 @@ func (c *batchCommand) Run(ctx context.Context) (err error) {
 		job.Progress = os.Stderr
 	}
 	var source []byte
-	if job.Plan, source, err = c.compileWithSource(); err != nil {
+	if job.Plan, source, err = c.compileFor(c.history(c.URL)); err != nil {
 		return err
 	}
 	if job.Options, err = c.Options.parse(); err != nil {
@@ -87,7 +87,10 @@ func (c *batchCommand) Run(ctx context.Context) (err error) {
 		loaded.Close()
 	}
 	if err == nil && (!c.Quiet || summary.Failed > 0) {
-		fmt.Fprintln(os.Stderr, "deg:", summary)
+		fmt.Fprintln(os.Stderr, "deg:", withFlags.Replace(summary.String()))
+	}
+	if errors.Is(err, records.ErrNoTextColumn) && records.Extension(c.Input) == ".txt" {
+		return fmt.Errorf("%w. If the file is one text and no table, give its folder, or use deg fill --file", err)
 	}
 	return err
 }

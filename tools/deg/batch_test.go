@@ -77,3 +77,11 @@ func TestBatchResumesAfterAKill(t *testing.T) {
 		t.Errorf("the resumed output is not that of one run: %v, %s", err, stderr)
 	}
 }
+
+func TestBatchSummaryNamesTheFlagThatSettlesARow(t *testing.T) {
+	batch := deg("batch", "--model", modelFolder(t, synthetic.TinyLlama), "--threads", "1", "--schema", batchSchema, "-")
+	if _, stderr, err := batch.reading("text\nPay 1.250\n").run(t); err != nil ||
+		!regexp.MustCompile(`1 failed, first /dev/stdin:2: "/total": .* give --decimal-mark`).MatchString(stderr) {
+		t.Errorf("got %v and %s", err, stderr)
+	}
+}

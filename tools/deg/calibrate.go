@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"deg/bench/calibration"
 	"deg/engine"
@@ -36,7 +35,7 @@ func (c *calibrateCommand) Run(ctx context.Context) error {
 	if !(c.ErrorBudget >= 1e-6 && c.ErrorBudget < 1) {
 		return errors.New("--error-budget is a share above 0 and below 1, such as 0.05 for 5%")
 	}
-	all, err := c.load(c.Files, false)
+	all, err := c.loadFor(c.history(""), c.Files, false)
 	if err != nil {
 		return err
 	}
@@ -99,7 +98,7 @@ func (c *calibrateCommand) noteMisuse(tuned *weights.Tuned, seen []weights.Seen)
 		if guard.CheckPath(c.Files[i]) != nil {
 			fmt.Fprintf(os.Stderr, "deg: note: %s is evaluation data, so do not report this model's calibration error on it\n", c.Files[i])
 		}
-		if tuned != nil && slices.ContainsFunc(tuned.Data, func(old weights.Seen) bool { return old.SHA256 == file.SHA256 && old.Use == "train" }) {
+		if tuned != nil && (history{tuned.Manifest}).trainedOn(file) {
 			fmt.Fprintf(os.Stderr, "deg: note: the model was trained on %s, so the threshold will not hold on new data\n", c.Files[i])
 		}
 	}

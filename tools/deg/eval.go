@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"deg/bench/calibration"
 	"deg/bench/evaluate"
 	"deg/bench/target"
 )
@@ -44,11 +45,12 @@ func (c *evalCommand) Run(ctx context.Context) error {
 	case c.Decision != decisionFlags{}:
 		return fmt.Errorf("--floor, --live, --record and --max-clear-wrong are for decision files, and %s does not start with the header of one", c.Files[0])
 	}
-	all, err := c.load(c.Files, c.Tasks)
+	model := c.history(c.URL)
+	all, err := c.loadFor(model, c.Files, c.Tasks)
 	if err != nil {
 		return err
 	}
-	if err := c.checkPage(); err != nil {
+	if err := errors.Join(c.checkPage(), c.noteTrainingData(model)); err != nil {
 		return err
 	}
 	server, free, err := c.open(ctx)
@@ -69,6 +71,19 @@ func (c *evalCommand) Run(ctx context.Context) error {
 		return err
 	}
 	return os.WriteFile(c.HTML, page.Bytes(), 0o666)
+}
+
+func (c *evalCommand) noteTrainingData(model history) error {
+	if model.Data == nil {
+		return nil
+	}
+	files, err := calibration.Seen(c.Files, nil)
+	for i, file := range files {
+		if model.trainedOn(file) {
+			fmt.Fprintf(os.Stderr, "deg: note: the model was trained on %s, so new texts will score lower\n", c.Files[i])
+		}
+	}
+	return err
 }
 
 // checkPage finds a wrong --html before the run, and keeps `--html a.jsonl b.jsonl` from writing over labels.

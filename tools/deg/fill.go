@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"syscall"
 
 	"golang.org/x/term"
 
@@ -17,7 +18,7 @@ import (
 
 type fillCommand struct {
 	Text *string `arg:"" optional:"" help:"The text. Without it or --file, standard input is read."`
-	schemaFlag
+	optionalSchemaFlag
 	File    string `short:"f" placeholder:"FILE" help:"Read the text from a file. Spans count it with LF line ends and no byte order mark."`
 	JSON    bool   `name:"json" help:"The text is a JSON value, and spans say where in it they lie."`
 	Details bool   `short:"d" help:"Print the whole reply: value, confidences, spans and usage."`
@@ -74,13 +75,17 @@ func (c *fillCommand) Run() error {
 	out.SetIndent("", "  ")
 	if err != nil {
 		// The other answers are no valid value, so they never stand where a script expects one.
-		if unfillable, ok := errors.AsType[*schema.Error](err); ok && reply != nil && c.Details {
-			return errors.Join(err, out.Encode(struct {
-				Error *schema.Error `json:"error"`
-				*engine.Reply
-			}{unfillable, reply}))
+		unfillable, ok := errors.AsType[*schema.Error](err)
+		if !ok || reply == nil {
+			return err
 		}
-		return err
+		if err = errors.New(withFlags.Replace(err.Error())); !c.Details {
+			return fmt.Errorf("%w. --details prints the other answers", err)
+		}
+		return errors.Join(err, out.Encode(struct {
+			Error *schema.Error `json:"error"`
+			*engine.Reply
+		}{unfillable, reply}))
 	}
 	for _, entry := range reply.Entries {
 		if remark := remark(entry); remark != "" {
@@ -93,9 +98,25 @@ func (c *fillCommand) Run() error {
 	return out.Encode(reply.Value)
 }
 
+// remedies are the flags that settle a span with several readings, by its null_reason.
+var remedies = map[string]string{
+	schema.AmbiguousDate:   "--date-order DMY, MDY or YMD",
+	schema.AmbiguousNumber: `--decimal-mark "." or ","`,
+	schema.MissingOffset:   "--default-offset, such as Z or +02:00",
+}
+
+// withFlags turns advice in the API's words into the command line's.
+var withFlags = strings.NewReplacer(
+	"set the option date_order", "give "+remedies[schema.AmbiguousDate],
+	"set the option decimal_mark", "give "+remedies[schema.AmbiguousNumber],
+	"set the option default_offset", "give "+remedies[schema.MissingOffset],
+)
+
 // remark says what the value alone would hide.
 func remark(entry schema.Entry) string {
 	switch {
+	case remedies[entry.NullReason] != "":
+		return fmt.Sprintf("has no value: %s; give %s", entry.NullReason, remedies[entry.NullReason])
 	case entry.LikelyAbsent:
 		return fmt.Sprintf("is likely absent from the text. It is required, so it has the best guess (confidence %.2f); "+
 			"make it nullable to allow null", entry.Confidence)
@@ -115,11 +136,14 @@ func (c *fillCommand) request() (r engine.Request, err error) {
 	if r.Options, err = c.Options.parse(); err != nil {
 		return r, err
 	}
-	text, err := c.text()
-	if err != nil {
+	if c.Schema == standardInput && (c.Text == nil || *c.Text == standardInput) && cmp.Or(c.File, standardInput) == standardInput {
+		return r, errors.New("the schema and the text cannot both come from standard input")
+	}
+	if r.Plan, _, err = c.compileFor(c.history("")); err != nil {
 		return r, err
 	}
-	if r.Plan, err = c.compile(); err != nil {
+	text, err := c.text()
+	if err != nil {
 		return r, err
 	}
 	if err := r.Plan.CheckOptions(r.Options); err != nil {
@@ -144,12 +168,13 @@ func (c *fillCommand) text() (string, error) {
 			fmt.Fprintf(os.Stderr, "deg: note: the text is %q itself; use --file to read that file\n", *c.Text)
 		}
 		return *c.Text, nil
-	case path == standardInput && c.Schema == standardInput:
-		return "", errors.New("the schema and the text cannot both come from standard input")
 	case c.Text == nil && c.File == "" && term.IsTerminal(int(os.Stdin.Fd())):
 		return "", errors.New("there is no text; " + ways)
 	}
 	data, err := readFile(path)
+	if errors.Is(err, syscall.EISDIR) {
+		return "", fmt.Errorf("%s is a folder; use deg batch to fill each of its files", path)
+	}
 	if err == nil && len(data) == 0 && path == standardInput {
 		err = errors.New("standard input is empty; " + ways)
 	}

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -34,6 +36,22 @@ var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 type schemaFlag struct {
 	Schema string `short:"s" required:"" placeholder:"FILE" help:"A JSON Schema: a file, - for standard input, or the JSON itself."`
+}
+
+// optionalSchemaFlag is for the commands whose model may bring its own schema.
+type optionalSchemaFlag struct {
+	Schema string `short:"s" placeholder:"FILE" help:"A JSON Schema: a file, - for standard input, or the JSON itself. The default is the one that the model was trained for."`
+}
+
+func (f optionalSchemaFlag) compileFor(model history) (plan *schema.Plan, source []byte, err error) {
+	given := cmp.Or(f.Schema, model.onlySchema())
+	if given == "" {
+		return nil, nil, errors.New("missing flags: --schema=FILE")
+	}
+	if plan, source, err = (schemaFlag{given}).compileWithSource(); err == nil {
+		model.noteOtherSchema(plan)
+	}
+	return plan, source, err
 }
 
 func (f schemaFlag) compile() (*schema.Plan, error) {

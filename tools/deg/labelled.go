@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"slices"
 	"strings"
 
 	"deg/bench/evaluate"
@@ -29,6 +30,22 @@ func (f labelledFlags) table() (table records.Table, err error) {
 		_, table.Schema, err = (schemaFlag{f.Schema}).compileWithSource()
 	}
 	return table, err
+}
+
+// loadFor reads CSV and TSV files by the model's own schema unless another is given.
+func (f labelledFlags) loadFor(model history, paths []string, tasks bool) ([]records.Record, error) {
+	mayBeRecords := func(path string) bool { return records.Extension(path) != ".csv" && records.Extension(path) != ".tsv" }
+	if f.Schema == "" && !slices.ContainsFunc(paths, mayBeRecords) {
+		f.Schema = model.onlySchema()
+	}
+	all, err := f.load(paths, tasks)
+	if err == nil && f.Schema != "" && len(all) > 0 {
+		var plan *schema.Plan
+		if plan, err = schema.Compile(all[0].Schema); err == nil {
+			model.noteOtherSchema(plan)
+		}
+	}
+	return all, err
 }
 
 func (f labelledFlags) load(paths []string, tasks bool) (all []records.Record, err error) {

@@ -194,6 +194,12 @@ func TestErrorsNameTheCause(t *testing.T) {
 	}{
 		{fill, "standard input is empty"},
 		{fill.with("--file", "absent.txt"), "absent.txt: no such file"},
+		{fill.with("--file", "."), "use deg batch"},
+		{deg("fill", "text"), "missing flags: --schema"},
+		{deg("batch", "--schema", ticketSchema, "../../examples/ticket.txt"), "give its folder"},
+		{deg("fill", "--model", model, "--schema", `{"format":"date"}`, "03/04/2024"), "give --date-order DMY, MDY or YMD. --details"},
+		{deg("fill", "--model", model, "--schema", `{"type":"number"}`, "1.250"), "give --decimal-mark"},
+		{deg("fill", "--model", model, "--schema", `{"format":"time"}`, "14:30"), "give --default-offset"},
 		{fill.with("--file", ticketSchema, "text"), "both a text argument and --file"},
 		{fill.reading("caf\xe9"), "UTF-8"},
 		{fill.with("--json", "{"), "not valid JSON"},
