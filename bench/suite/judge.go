@@ -57,7 +57,7 @@ func judgeAll(ctx context.Context, judge target.System, graded []score.Graded, p
 			}
 			var r rating
 			var err error
-			if answer, _ := f.Value.(string); strings.TrimSpace(answer) != "" {
+			if answer := score.Text(f.Value); strings.TrimSpace(answer) != "" {
 				r, err = rate(ctx, judge, graded[i].Record.Context, f.Pointer+": "+f.Description, answer)
 			}
 			switch {

@@ -5,5 +5,5 @@
 //	err := sheet.Add(record, reply.Value, reply.Entries) // for each record; nil, nil where there is no reply
 //	summary := sheet.Summary()
 //
-// It imports engine/records, and schema for its Entry.
+// It imports engine/records, and schema for its Entry and its patterns.
 package score

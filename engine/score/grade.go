@@ -127,11 +127,12 @@ func Check(record records.Record) error {
 }
 
 func (g *grader) field(pointer string, outer *jsonschema.Schema, gold, value any) {
-	schema := underlying(outer)
+	schema, members := underlying(outer), properties(outer)
 	f := Field{Pointer: pointer, Description: cmp.Or(outer.Description, schema.Description), Gold: gold, Value: value, schema: schema}
 	references, generated := wrapped(gold, "references")
+	_, several := wrapped(gold, "any_of")
 	switch {
-	case generated || g.generates(outer) || g.generates(schema):
+	case generated || g.generates(outer):
 		if !generated {
 			references = answers(gold)
 		}
@@ -144,8 +145,8 @@ func (g *grader) field(pointer string, outer *jsonschema.Schema, gold, value any
 		if g.Failure == "" && slices.ContainsFunc(answers(gold), func(answer any) bool { return identical(answer, value) }) {
 			f.Right, f.Credit = true, 1
 		}
-	case len(schema.Properties) > 0:
-		g.members(pointer, schema, gold, value)
+	case len(members) > 0 && !several: // of several right objects, one must match whole
+		g.members(pointer, members, gold, value)
 		return
 	default:
 		f.Kind = Copied
@@ -157,16 +158,16 @@ func (g *grader) field(pointer string, outer *jsonschema.Schema, gold, value any
 	g.Fields = append(g.Fields, f)
 }
 
-func (g *grader) members(pointer string, schema *jsonschema.Schema, gold, value any) {
+func (g *grader) members(pointer string, members map[string]*jsonschema.Schema, gold, value any) {
 	golds, labelled := gold.(map[string]any)
 	values, _ := value.(map[string]any)
-	for _, name := range slices.Sorted(maps.Keys(schema.Properties)) {
+	for _, name := range slices.Sorted(maps.Keys(members)) {
 		if answer, found := golds[name]; found || !labelled { // a field with no label is not scored
-			g.field(pointer+"/"+pointerEscaper.Replace(name), schema.Properties[name], answer, values[name])
+			g.field(pointer+"/"+pointerEscaper.Replace(name), members[name], answer, values[name])
 		}
 	}
 	for name := range golds {
-		if _, isAnyOf := wrapped(gold, "any_of"); schema.Properties[name] == nil && !isAnyOf {
+		if members[name] == nil {
 			g.strays = append(g.strays, pointer+"/"+pointerEscaper.Replace(name))
 		}
 	}

@@ -23,15 +23,16 @@ func answers(gold any) []any {
 	return []any{gold}
 }
 
-// identical is equality with numbers compared by value.
+// identical is equality with numbers compared by value. Whole ones are exact, since a float64 would merge long ids.
 func identical(a, b any) bool {
 	x, isNumber := a.(json.Number)
-	if y, ok := b.(json.Number); ok && isNumber {
-		first, errFirst := x.Float64()
-		second, errSecond := y.Float64()
-		return errFirst == nil && errSecond == nil && first == second
+	y, alsoNumber := b.(json.Number)
+	if !isNumber || !alsoNumber {
+		return reflect.DeepEqual(a, b)
 	}
-	return reflect.DeepEqual(a, b)
+	first, errFirst := x.Float64()
+	second, errSecond := y.Float64()
+	return errFirst == nil && errSecond == nil && first == second && (first == 0 || x == y || strings.ContainsAny(string(x+y), ".eE"))
 }
 
 // matches ignores the case, punctuation and spacing of strings and the order of arrays.

@@ -10,13 +10,20 @@ import (
 var rougeToken = regexp.MustCompile(`[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|[^\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{P}\p{S}\p{Z}\p{C}]+`)
 
 func bestRougeL(references []any, value any) (best float64) {
-	text, _ := value.(string)
 	for _, reference := range references {
-		if reference, ok := reference.(string); ok {
-			best = max(best, rougeL(reference, text))
-		}
+		best = max(best, rougeL(Text(reference), Text(value)))
 	}
 	return best
+}
+
+// Text is a generated field's value, with a line for each item of a list.
+func Text(value any) string {
+	var lines []string
+	for _, item := range items(value) {
+		line, _ := item.(string)
+		lines = append(lines, line)
+	}
+	return strings.Join(lines, "\n")
 }
 
 // rougeL is the F1 of the longest common subsequence of two texts' tokens.

@@ -2,6 +2,8 @@ package score
 
 import (
 	"bytes"
+	"cmp"
+	"math"
 	"math/big"
 	"net/url"
 	"slices"
@@ -10,6 +12,8 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"deg/schema/pattern"
 )
 
 func decode(text []byte) (any, error) { return jsonschema.UnmarshalJSON(bytes.NewReader(text)) }
@@ -23,8 +27,8 @@ type compiled struct {
 // Most records of a file share a few schemas.
 var recent, _ = lru.New[string, compiled](256)
 
+// compile reads a schema that names no draft by the newest one that takes it, since deg fills them all.
 func compile(text []byte) (compiled, error) {
-	const address = "deg:///record"
 	if c, found := recent.Get(string(text)); found {
 		return c, nil
 	}
@@ -32,17 +36,40 @@ func compile(text []byte) (compiled, error) {
 	if err != nil {
 		return compiled{}, err
 	}
+	for _, draft := range []*jsonschema.Draft{jsonschema.Draft2020, jsonschema.Draft2019, jsonschema.Draft4} {
+		root, refusal := compileAs(draft, document)
+		if refusal == nil {
+			recent.Add(string(text), compiled{root, document})
+			return compiled{root, document}, nil
+		}
+		err = cmp.Or(err, refusal)
+	}
+	return compiled{}, err
+}
+
+func compileAs(draft *jsonschema.Draft, document any) (*jsonschema.Schema, error) {
+	const address = "deg:///record"
 	compiler := jsonschema.NewCompiler()
+	compiler.DefaultDraft(draft)
 	compiler.UseLoader(jsonschema.SchemeURLLoader{}) // a record's $ref reaches no file or host
+	compiler.UseRegexpEngine(func(source string) (jsonschema.Regexp, error) {
+		p, err := pattern.Compile(source)
+		return ecmaScript{p}, err
+	})
 	if err := compiler.AddResource(address, document); err != nil {
-		return compiled{}, err
+		return nil, err
 	}
-	root, err := compiler.Compile(address)
-	if err != nil {
-		return compiled{}, err
-	}
-	recent.Add(string(text), compiled{root, document})
-	return compiled{root, document}, nil
+	return compiler.Compile(address)
+}
+
+// ecmaScript is a pattern in JSON Schema's dialect. Go's has no lookaround, and a backtracking engine could hang.
+type ecmaScript struct{ *pattern.Pattern }
+
+func (e ecmaScript) String() string { return e.Sources()[0] }
+
+func (e ecmaScript) MatchString(text string) bool {
+	matches, err := e.Match(text)
+	return matches && err == nil
 }
 
 var (
@@ -50,8 +77,15 @@ var (
 	pointerUnescaper = strings.NewReplacer("~0", "~", "~1", "/")
 )
 
-// generates reports whether a part of the schema has "x-generate": true.
+// generates reports whether a field is generated text, or a list of it.
 func (c compiled) generates(s *jsonschema.Schema) bool {
+	marked := func(s *jsonschema.Schema) bool { return s != nil && (c.marked(s) || c.marked(underlying(s))) }
+	older, _ := underlying(s).Items.(*jsonschema.Schema)
+	return marked(s) || marked(cmp.Or(underlying(s).Items2020, older))
+}
+
+// marked reports whether a part of the schema has "x-generate": true.
+func (c compiled) marked(s *jsonschema.Schema) bool {
 	_, fragment, _ := strings.Cut(s.Location, "#")
 	node := c.document
 	for _, step := range strings.Split(fragment+"/x-generate", "/")[1:] {
@@ -68,22 +102,46 @@ func (c compiled) generates(s *jsonschema.Schema) bool {
 	return node == true
 }
 
+// variants lists a schema's subschemas, but for null.
+func variants(s *jsonschema.Schema) []*jsonschema.Schema {
+	return slices.DeleteFunc(slices.Concat(s.AnyOf, s.OneOf, s.AllOf), func(v *jsonschema.Schema) bool {
+		return slices.Equal(types(v), []string{"null"})
+	})
+}
+
 // underlying looks through references and through unions of one type with null.
 func underlying(s *jsonschema.Schema) *jsonschema.Schema {
 	for range 16 { // references may form a loop
-		variants := slices.DeleteFunc(slices.Concat(s.AnyOf, s.OneOf, s.AllOf), func(v *jsonschema.Schema) bool {
-			return slices.Equal(types(v), []string{"null"})
-		})
-		switch {
+		switch only := variants(s); {
 		case s.Ref != nil:
 			s = s.Ref
-		case len(variants) == 1:
-			s = variants[0]
+		case len(only) == 1:
+			s = only[0]
 		default:
 			return s
 		}
 	}
 	return s
+}
+
+// properties gives an object's own, and those that it takes from a reference, from allOf or from its one variant.
+func properties(s *jsonschema.Schema) map[string]*jsonschema.Schema {
+	all, parts := map[string]*jsonschema.Schema{}, []*jsonschema.Schema{s}
+	for i := 0; i < len(parts); i++ {
+		for name, property := range parts[i].Properties {
+			all[name] = cmp.Or(all[name], property)
+		}
+		more := append(slices.Clip(parts[i].AllOf), parts[i].Ref)
+		if only := variants(parts[i]); len(only) == 1 {
+			more = append(more, only[0])
+		}
+		for _, part := range more {
+			if part != nil && !slices.Contains(parts, part) {
+				parts = append(parts, part)
+			}
+		}
+	}
+	return all
 }
 
 func types(s *jsonschema.Schema) []string {
@@ -94,13 +152,30 @@ func types(s *jsonschema.Schema) []string {
 }
 
 func decided(s *jsonschema.Schema) bool {
-	const levels = 11
-	constant := func(s *jsonschema.Schema) bool { return s.Const != nil }
-	switch {
-	case s.Enum != nil, constant(s), slices.ContainsFunc(s.OneOf, constant), slices.Contains(types(s), "boolean"):
-		return true
-	case slices.Contains(types(s), "integer") && s.Minimum != nil && s.Maximum != nil:
-		return new(big.Rat).Sub(s.Maximum, s.Minimum).Cmp(big.NewRat(levels, 1)) < 0
+	const mostLevels = 11
+	open := func(s *jsonschema.Schema) bool {
+		s = underlying(s)
+		return s.Enum == nil && s.Const == nil && !slices.Contains(types(s), "boolean")
 	}
-	return false
+	return !open(s) || len(variants(s)) > 0 && !slices.ContainsFunc(variants(s), open) ||
+		slices.Contains(types(s), "integer") && levels(s) <= mostLevels
+}
+
+// levels counts the values that an integer's bounds allow.
+func levels(s *jsonschema.Schema) float64 {
+	step := big.NewRat(1, 1)
+	if s.MultipleOf != nil {
+		step.SetInt(s.MultipleOf.Num())
+	}
+	steps := func(bound *big.Rat, ifNone float64) float64 {
+		if bound == nil {
+			return ifNone
+		}
+		count, _ := new(big.Rat).Quo(bound, step).Float64()
+		return count
+	}
+	low, high := math.Inf(-1), math.Inf(1)
+	first := max(math.Ceil(steps(s.Minimum, low)), math.Floor(steps(s.ExclusiveMinimum, low))+1)
+	last := min(math.Floor(steps(s.Maximum, high)), math.Ceil(steps(s.ExclusiveMaximum, high))-1)
+	return last - first + 1
 }

@@ -27,6 +27,8 @@ func TestScore(t *testing.T) {
 		{"12 levels are copied", `{"count":3,"name":"x","total":1}`, `{"count":3,"name":"y","total":2}`, false, 100.0 / 3},
 		{"case, punctuation and spacing", `{"name":"S.H.H. Motor,\nBhd"}`, `{"name":"shh motor BHD."}`, false, 100},
 		{"numbers by value", `{"total":20.0}`, `{"total":2e1}`, false, 100},
+		{"long numbers are exact", `{"total":12345678901234567891}`, `{"total":12345678901234567892}`, false, 0},
+		{"any of some objects", `{"inner":{"any_of":[{"name":"x"},{"name":"y"}]}}`, `{"inner":{"name":"y"}}`, false, 100},
 		{"a right null earns nothing", `{"name":null,"total":2}`, `{"name":null,"total":3}`, false, 0},
 		{"a needless value costs precision", `{"name":null,"total":2}`, `{"name":"x","total":2}`, false, 200.0 / 3},
 		{"a missed value costs recall", `{"name":"x","total":2}`, `{"name":null,"total":2}`, false, 200.0 / 3},
