@@ -244,6 +244,17 @@ func TestGradientsIgnoreThreadsAndEarlierPasses(t *testing.T) {
 	})
 }
 
+func TestOnlyTheLastPassCanBeTakenBackward(t *testing.T) {
+	eachTrainer(t, func(t *testing.T, l *lesson, on trainer) {
+		learner := l.learner(t, on.device(1))
+		p := run(t, learner, l.pass(false, 7))
+		run(t, learner, l.pass(true, len(l.Nodes))) // which writes over what the backward pass would read
+		if err := learner.Backward(p, &kernels.Gradient{}); err == nil {
+			t.Error("a pass before the last was taken backward")
+		}
+	})
+}
+
 // Real models have no terms in their first layers, where the tiny ones do.
 func TestGradientsAddUpAndStopAtTheFirstTerm(t *testing.T) {
 	eachTrainer(t, func(t *testing.T, l *lesson, on trainer) {

@@ -14,7 +14,7 @@ type rotation struct {
 }
 
 // anglesOf gives each row's cosines and then its sines.
-func (t *Tape) anglesOf(op *kernels.Attention) dense.Matrix {
+func (t *tape) anglesOf(op *kernels.Attention) dense.Matrix {
 	r := rotation{op.Rotated / 2, op.Theta}
 	angles, known := t.angles[r]
 	if !known {
@@ -46,7 +46,7 @@ func turn(x, angles []float32, direction float32) {
 
 // attending is one key head of one family.
 type attending struct {
-	*Tape
+	*tape
 	op         *kernels.Attention
 	head       int
 	in, angles dense.Matrix
@@ -58,7 +58,7 @@ type attending struct {
 	trunk        int
 }
 
-func (t *Tape) attention(op *kernels.Attention, in dense.Matrix) {
+func (t *tape) attention(op *kernels.Attention, in dense.Matrix) {
 	angles := t.anglesOf(op)
 	t.host.Each(len(t.families)*op.KVHeads, func(task int) {
 		family, longest := t.families[task/op.KVHeads], 0
@@ -68,7 +68,7 @@ func (t *Tape) attention(op *kernels.Attention, in dense.Matrix) {
 		scratch := t.scratch.Get().(*[12]dense.Matrix)
 		defer t.scratch.Put(scratch)
 		a := &attending{
-			Tape: t, op: op, head: task % op.KVHeads, in: in, angles: angles, scratch: scratch,
+			tape: t, op: op, head: task % op.KVHeads, in: in, angles: angles, scratch: scratch,
 			keys: scratch[0].Zeros(longest+8, op.HeadSize), values: scratch[1].Zeros(longest+8, op.HeadSize),
 			slots: slices.Repeat([]int32{kernels.None}, longest), rows: make([]int32, longest), trunk: int(t.pass.Nodes[family[0]].Position),
 		}

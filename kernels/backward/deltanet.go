@@ -12,7 +12,7 @@ const window = kernels.ConvTaps - 1
 
 // recurring is one value head of one family. It walks the nodes depth first, running each forward again.
 type recurring struct {
-	*Tape
+	*tape
 	op       *kernels.DeltaNet
 	head     int
 	in       dense.Matrix
@@ -33,7 +33,7 @@ type deltaToken struct {
 	beta, decay      float32
 }
 
-func (t *Tape) deltaNet(op *kernels.DeltaNet, in dense.Matrix) {
+func (t *tape) deltaNet(op *kernels.DeltaNet, in dense.Matrix) {
 	size, group := op.HeadSize, op.ValueHeads/op.KeyHeads
 	// The value heads of one key head add to the same columns, so they share a task.
 	t.host.Each(len(t.families)*op.KeyHeads, func(task int) {
@@ -47,7 +47,7 @@ func (t *Tape) deltaNet(op *kernels.DeltaNet, in dense.Matrix) {
 		defer t.scratch.Put(scratch)
 		for member := range group {
 			r := &recurring{
-				Tape: t, op: op, head: task%op.KeyHeads*group + member, in: in, children: children, taps: scratch[0].Resize(kernels.ConvTaps, 3*size),
+				tape: t, op: op, head: task%op.KeyHeads*group + member, in: in, children: children, taps: scratch[0].Resize(kernels.ConvTaps, 3*size),
 				inputs: scratch[1].Zeros(window+depth, 3*size), states: scratch[2].Resize(depth, size*size), rows: slices.Repeat([]int{kernels.None}, window+depth),
 			}
 			for part, channel := range op.Channels(r.head) {

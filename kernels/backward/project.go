@@ -6,7 +6,7 @@ import (
 )
 
 // input gives an operation's input after its norm.
-func (t *Tape) input(r *record, norm *kernels.Norm) dense.Matrix {
+func (t *tape) input(r *record, norm *kernels.Norm) dense.Matrix {
 	if norm == nil {
 		return r.in
 	}
@@ -20,7 +20,7 @@ func (t *Tape) input(r *record, norm *kernels.Norm) dense.Matrix {
 }
 
 // swiGLU stands in for the device's fused operation, which keeps neither factor.
-func (t *Tape) swiGLU(op *kernels.Project, r *record) {
+func (t *tape) swiGLU(op *kernels.Project, r *record) {
 	out := t.host.Buffer(op.Out, t.rows)
 	// The spare cache line keeps a tile's rows out of each other's cache sets.
 	r.gates = r.gates.Resize(t.rows, padded(2*out.Cols)+16).Columns(0, padded(2*out.Cols))
@@ -32,7 +32,7 @@ func (t *Tape) swiGLU(op *kernels.Project, r *record) {
 	})
 }
 
-func (t *Tape) project(op *kernels.Project, r *record, gradient *kernels.LowRank) {
+func (t *tape) project(op *kernels.Project, r *record, gradient *kernels.LowRank) {
 	dy, wide := t.slope(op.Out), t.slopes[op.Out]
 	if op.Epilogue == kernels.SwiGLU {
 		wide = r.gates
@@ -60,7 +60,7 @@ func (t *Tape) project(op *kernels.Project, r *record, gradient *kernels.LowRank
 }
 
 // adapter adds the term's share to dx, and its own gradient.
-func (t *Tape) adapter(term, gradient *kernels.LowRank, x, dx, dy dense.Matrix) {
+func (t *tape) adapter(term, gradient *kernels.LowRank, x, dx, dy dense.Matrix) {
 	down, up := dense.Of(term.Down, x.Cols), dense.Of(term.Up, dy.Cols)
 	inner, slope := t.inner.Zeros(t.rows, kernels.Rank), t.innerSlope.Zeros(t.rows, kernels.Rank)
 	t.eachRows(func(from, to int) {

@@ -9,7 +9,7 @@ import (
 	"deg/kernels/dense"
 )
 
-func (t *Tape) readout(op *kernels.Readout, r *record, slopes []float32) error {
+func (t *tape) readout(op *kernels.Readout, r *record, slopes []float32) error {
 	p := t.pass
 	states := dense.New(len(p.Reads), r.in.Cols) // the gradient of each read's normalised row
 	totals, failures := make([]float32, len(p.Reads)), make([]error, len(p.Reads))
@@ -57,7 +57,7 @@ func (t *Tape) readout(op *kernels.Readout, r *record, slopes []float32) error {
 }
 
 // expectedRows gives the mean of the table's rows under each read's distribution.
-func (t *Tape) expectedRows(op *kernels.Readout, r *record, reads []int) dense.Matrix {
+func (t *tape) expectedRows(op *kernels.Readout, r *record, reads []int) dense.Matrix {
 	rows, _ := op.Table.Shape()
 	x, logits := t.normed.Resize(len(reads), r.in.Cols), t.back.Resize(len(reads), padded(rows))
 	for k, i := range reads {

@@ -9,25 +9,8 @@ import (
 	"deg/kernels/dense"
 )
 
-// Host is a loaded program on a device.
-type Host interface {
-	// Each calls task for 0 to n-1, spread over the threads.
-	Each(n int, task func(i int))
-	// Buffer views a buffer's first rows.
-	Buffer(b kernels.Buffer, rows int) dense.Matrix
-	// Multiplier loads a matrix whose sides are multiples of 64.
-	Multiplier(w *kernels.Dense) (Multiplier, error)
-	// Memory copies out a slot's key and value for one head.
-	Memory(op *kernels.Attention, slot int32, head int, key, value []float32)
-	// State copies out a value head's S as [key][value], and its last inputs as rows of [q | k | v], oldest first.
-	State(op *kernels.DeltaNet, state int32, head int, s, window dense.Matrix)
-}
-
-// Multiplier sets out to x Wᵀ.
-type Multiplier func(out, x dense.Matrix)
-
-// Tape keeps a pass's activations from the first adapted operation on.
-type Tape struct {
+// tape keeps a pass's activations from the first adapted operation on.
+type tape struct {
 	program *kernels.Program
 	host    Host
 	first   int
@@ -52,9 +35,9 @@ type record struct {
 	forward, backward Multiplier
 }
 
-// New loads the transposed weights.
-func New(p *kernels.Program, host Host) (*Tape, error) {
-	t := &Tape{program: p, host: host, ops: make([]record, len(p.Ops)), slopes: make([]dense.Matrix, len(p.Widths))}
+// newTape loads the transposed weights.
+func newTape(p *kernels.Program, host Host) (*tape, error) {
+	t := &tape{program: p, host: host, ops: make([]record, len(p.Ops)), slopes: make([]dense.Matrix, len(p.Widths))}
 	t.scratch.New = func() any { return new([12]dense.Matrix) }
 	t.first = slices.IndexFunc(p.Ops, func(op kernels.Op) bool {
 		project, ok := op.(*kernels.Project)
@@ -79,7 +62,7 @@ func New(p *kernels.Program, host Host) (*Tape, error) {
 
 func padded(n int) int { return (n + 63) &^ 63 }
 
-func (t *Tape) load(r *record, w kernels.Weights, forward bool) (err error) {
+func (t *tape) load(r *record, w kernels.Weights, forward bool) (err error) {
 	rows, cols := w.Shape()
 	plain := &kernels.Dense{Cols: cols, Values: make([]float32, padded(rows)*cols)}
 	if err := w.ReadRows(plain.Values[:rows*cols], 0); err != nil {
@@ -100,13 +83,13 @@ func (t *Tape) load(r *record, w kernels.Weights, forward bool) (err error) {
 }
 
 // eachRows spreads the pass's rows over the threads, a few at a time.
-func (t *Tape) eachRows(task func(from, to int)) {
+func (t *tape) eachRows(task func(from, to int)) {
 	const height = 12
 	t.host.Each((t.rows+height-1)/height, func(i int) { task(i*height, min(t.rows, (i+1)*height)) })
 }
 
-// Record runs a pass, with step to run an operation on the device.
-func (t *Tape) Record(p *kernels.Pass, step func(op int)) {
+// run records a pass, with step to run an operation on the device.
+func (t *tape) run(p *kernels.Pass, step func(op int)) {
 	t.pass, t.rows = p, len(p.Tokens)
 	for i, op := range t.program.Ops {
 		if i < t.first {
@@ -130,17 +113,15 @@ func (t *Tape) Record(p *kernels.Pass, step func(op int)) {
 	}
 }
 
-func (t *Tape) keep(op int, b kernels.Buffer) {
+func (t *tape) keep(op int, b kernels.Buffer) {
 	in := t.host.Buffer(b, t.rows)
 	kept := t.ops[op].in.Resize(in.Rows, in.Cols)
 	t.eachRows(func(from, to int) { kept.Slice(from, to).Copy(in.Slice(from, to)) })
 }
 
-// Backward is that of kernels.Learner.
-func (t *Tape) Backward(p *kernels.Pass, g *kernels.Gradient) error {
-	if p != t.pass {
-		return errors.New("only the last pass that had the adapter throughout can be taken backward")
-	}
+// backward takes the gradient back through the recorded pass, which it uses up.
+func (t *tape) backward(g *kernels.Gradient) error {
+	p := t.pass
 	t.findFamilies()
 	t.angles = map[rotation]dense.Matrix{}
 	defer func() { t.pass = nil }()
@@ -171,11 +152,11 @@ func (t *Tape) Backward(p *kernels.Pass, g *kernels.Gradient) error {
 	return nil
 }
 
-func (t *Tape) slope(b kernels.Buffer) dense.Matrix {
+func (t *tape) slope(b kernels.Buffer) dense.Matrix {
 	return t.slopes[b].Columns(0, t.program.Widths[b])
 }
 
-func (t *Tape) findFamilies() {
+func (t *tape) findFamilies() {
 	t.families = nil
 	family := map[int32]int{} // of each live node, and of the resident nodes that have one
 	for n, node := range t.pass.Nodes {

@@ -6,11 +6,8 @@ import (
 	"deg/kernels/dense"
 )
 
-// learner is a runner that also serves as the backward pass's host.
-type learner struct {
-	*runner
-	tape *backward.Tape
-}
+// host is a runner as the backward pass needs it.
+type host struct{ *runner }
 
 // Learn implements kernels.Trainable.
 func (d Device) Learn(p *kernels.Program, c kernels.Capacity) (kernels.Learner, error) {
@@ -18,44 +15,33 @@ func (d Device) Learn(p *kernels.Program, c kernels.Capacity) (kernels.Learner, 
 	if err != nil {
 		return nil, err
 	}
-	l := &learner{runner: loaded.(*runner)}
-	l.tape, err = backward.New(p, l)
-	return l, err
+	return backward.NewLearner(p, host{loaded.(*runner)})
 }
 
-func (l *learner) Start(p *kernels.Pass) {
-	if p.Learns() {
-		l.tape.Record(p, func(op int) { l.steps[op](p) })
-	} else {
-		l.runner.Start(p)
-	}
+func (h host) Stepwise(p *kernels.Pass, run func(step func(op int))) {
+	run(func(op int) { h.steps[op](p) })
 }
 
-// Refresh has nothing to do, since the adapter is read where it lies.
-func (l *learner) Refresh() error { return nil }
+func (h host) Each(n int, task func(i int)) { h.each(n, task) }
 
-func (l *learner) Backward(p *kernels.Pass, g *kernels.Gradient) error { return l.tape.Backward(p, g) }
-
-func (l *learner) Each(n int, task func(i int)) { l.each(n, task) }
-
-func (l *learner) Buffer(b kernels.Buffer, rows int) dense.Matrix {
-	return dense.Of(l.buffers[b].Values, l.buffers[b].Cols).Slice(0, rows)
+func (h host) Buffer(b kernels.Buffer, rows int) dense.Matrix {
+	return dense.Of(h.buffers[b].Values, h.buffers[b].Cols).Slice(0, rows)
 }
 
-func (l *learner) Multiplier(w *kernels.Dense) (backward.Multiplier, error) {
+func (h host) Multiplier(w *kernels.Dense) (backward.Multiplier, error) {
 	return func(out, x dense.Matrix) {
 		out.Clear()
 		dense.AddDots(out, x, dense.Of(w.Values, w.Cols))
 	}, nil
 }
 
-func (l *learner) Memory(op *kernels.Attention, slot int32, head int, key, value []float32) {
-	copy(key, l.slots[op][slot].keys[head])
-	copy(value, l.slots[op][slot].values[head])
+func (h host) Memory(op *kernels.Attention, slot int32, head int, key, value []float32) {
+	copy(key, h.slots[op][slot].keys[head])
+	copy(value, h.slots[op][slot].values[head])
 }
 
-func (l *learner) State(op *kernels.DeltaNet, state int32, head int, s, window dense.Matrix) {
-	stored := l.states[op][head][state]
+func (h host) State(op *kernels.DeltaNet, state int32, head int, s, window dense.Matrix) {
+	stored := h.states[op][head][state]
 	s.Copy(dense.Of(stored.s, op.HeadSize))
 	window.Clear()
 	for i, in := range stored.window {
