@@ -88,15 +88,12 @@ func (s *Store) typical(w kernels.Weights) float64 {
 }
 
 // linear is x Wᵀ + b.
-type linear struct {
-	weight, bias *Parameter
-	fresh        bool
-}
+type linear struct{ weight, bias *Parameter }
 
 // linear starts with outputs that are gain times as large as its inputs. Steps are smaller for more inputs, since
 // theirs add up.
 func (s *Store) linear(name string, inputs, outputs int, gain float64) (l linear) {
-	l.weight, l.fresh = s.get(name+".weight", outputs, inputs, gain/math.Sqrt(float64(inputs)), min(1.5, 8/math.Sqrt(float64(inputs))))
+	l.weight, _ = s.get(name+".weight", outputs, inputs, gain/math.Sqrt(float64(inputs)), min(1.5, 8/math.Sqrt(float64(inputs))))
 	l.bias, _ = s.get(name+".bias", 1, outputs, 0, 3)
 	return l
 }

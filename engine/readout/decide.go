@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"deg/engine/prompt"
 	"deg/engine/scheduler"
 	"deg/kernels"
@@ -124,7 +126,7 @@ func (t task) decide(f *schema.Field, answer *schema.Answer, in scope, ruledOut 
 			logits[i] = math.Inf(-1)
 		}
 	}
-	total, best := logSumExp(logits), slices.Index(logits, slices.Max(logits))
+	total, best := floats.LogSumExp(logits), slices.Index(logits, slices.Max(logits))
 	answer.Probabilities = make([]float64, len(f.Options)+1)
 	for i, option := range order {
 		answer.Probabilities[option] = math.Exp(logits[i] - total)
@@ -144,7 +146,7 @@ func (t task) decide(f *schema.Field, answer *schema.Answer, in scope, ruledOut 
 // and absence its worst.
 func mergeWindows(f *schema.Field, windows [][]float64) []float64 {
 	if f.Mode == schema.YesNo {
-		return slices.MaxFunc(windows, func(a, b []float64) int { return cmp.Compare(a[0]-logSumExp(a), b[0]-logSumExp(b)) })
+		return slices.MaxFunc(windows, func(a, b []float64) int { return cmp.Compare(a[0]-floats.LogSumExp(a), b[0]-floats.LogSumExp(b)) })
 	}
 	merged, across := make([]float64, len(windows[0])), make([]float64, len(windows))
 	for i := range merged {

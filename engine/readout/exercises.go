@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"deg/engine/heads"
 	"deg/kernels"
 	"deg/kernels/dense"
@@ -18,7 +20,7 @@ func contest(logits []float64, right func(i int) bool) (loss float64, slopes []f
 			rights = append(rights, logit)
 		}
 	}
-	all, won := logSumExp(logits), logSumExp(rights)
+	all, won := floats.LogSumExp(logits), floats.LogSumExp(rights)
 	for i, logit := range logits {
 		slope := math.Exp(max(-30, logit-all))
 		if right(i) {
@@ -85,12 +87,12 @@ func (e *decisionExercise) loss(logits []float64, outcomes []int) (loss float64,
 			if e.soft != nil {
 				target = (target + e.soft[outcomes[i]]) / 2
 			}
-			loss, slopes = loss+logSumExp([]float64{0, logit})-target*logit, append(slopes, sigmoid(logit)-target)
+			loss, slopes = loss+floats.LogSumExp([]float64{0, logit})-target*logit, append(slopes, sigmoid(logit)-target)
 		}
 		return loss, slopes
 	}
 	loss, slopes = contest(logits, func(i int) bool { return e.right[outcomes[i]] })
-	total, all := 0.0, logSumExp(logits)
+	total, all := 0.0, floats.LogSumExp(logits)
 	for i := 0; e.soft != nil && i < len(outcomes); i++ {
 		total += e.soft[outcomes[i]]
 	}

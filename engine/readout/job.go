@@ -61,7 +61,7 @@ type Job struct {
 	branch  int
 
 	tuning     *Tuning
-	specialist *Skill
+	specialist *specialist
 	sights     map[sightKey]*sight
 	viewStems  map[[2]int]map[string]int
 	pointers   int // fields that heads search the text for

@@ -3,6 +3,8 @@ package readout
 import (
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"deg/engine/heads"
 	"deg/engine/prompt"
 	"deg/engine/scheduler"
@@ -100,38 +102,6 @@ func (s *sight) branches(reads ...*scheduler.Read) heads.Branches {
 
 func row(values []float32) dense.Matrix { return dense.Of(values, len(values)) }
 
-// askTopics has the stock trunk read each option alone, unless an earlier request has, and returns what gives their
-// topics after the wait.
-func (t task) askTopics(d *judging) func() heads.Topics {
-	if topics, known := d.options.Get(d.choices); known {
-		return func() heads.Topics { return topics }
-	}
-	reads := make([][]*scheduler.Read, len(d.choices.Outcomes))
-	for i := range reads {
-		node := t.empty
-		for _, token := range d.choices.Outcomes[i].Text() {
-			node = node.Extend(token)
-			reads[i] = append(reads[i], tap(node, anyToken))
-		}
-	}
-	return func() heads.Topics {
-		topics, known := d.options.Get(d.choices)
-		if !known {
-			pooled := dense.New(len(reads), d.Heads.Features())
-			for i := range reads {
-				var tokens [][]float32
-				for _, read := range reads[i] {
-					tokens = append(tokens, read.Features)
-				}
-				copy(pooled.Row(i), heads.Pool(tokens, pooled.Cols))
-			}
-			topics = d.Heads.Topics(nil, pooled)
-			d.options.Add(d.choices, topics)
-		}
-		return topics
-	}
-}
-
 // judge is score for a model with heads.
 func (t task) judge(a asking, f *schema.Field, in scope) (logits [][]float64, order []int, err error) {
 	logits = make([][]float64, len(in.views))
@@ -166,7 +136,7 @@ func (t task) judgeIn(d *judging) ([]float64, error) {
 	s, apart := t.sightOf(d.Skill, d.view.window), d.field.Mode == schema.Labels
 	logits := averaged(d.rank(s, s.branches(asked), heads.Constant(row(asked.Scores)), topics()))
 	if !apart {
-		shift(logits, -logSumExp(logits))
+		floats.AddConst(-floats.LogSumExp(logits), logits)
 	}
 	if d.branches() && !few {
 		best := slices.DeleteFunc(ranked(logits)[:shortlist], func(option int) bool { return logits[option] < negligible })
@@ -187,7 +157,7 @@ func (t task) judgeIn(d *judging) ([]float64, error) {
 		before[i], after[i] = logits[option], after[i]+logits[option]
 	}
 	if !apart { // the options that had no branch keep their probability
-		shift(after, logSumExp(before)-logSumExp(after))
+		floats.AddConst(floats.LogSumExp(before)-floats.LogSumExp(after), after)
 	}
 	for i, option := range judged {
 		logits[option] = after[i]

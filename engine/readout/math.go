@@ -7,14 +7,6 @@ import (
 	"slices"
 )
 
-func logSumExp[F float32 | float64](x []F) float64 {
-	top, sum := float64(slices.Max(x)), 0.0
-	for _, v := range x {
-		sum += math.Exp(float64(v) - top)
-	}
-	return top + math.Log(sum)
-}
-
 var errNotFinite = errors.New("the model gave a score that is not a finite number; its weights or temperatures are damaged")
 
 func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
@@ -29,12 +21,6 @@ func widened(x []float32) []float64 {
 		wide[i] = float64(value)
 	}
 	return wide
-}
-
-func shift(x []float64, by float64) {
-	for i := range x {
-		x[i] += by
-	}
 }
 
 // ranked gives the indexes of x, from its largest value down.

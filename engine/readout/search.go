@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"deg/engine/prompt"
 	"deg/engine/scheduler"
 	"deg/kernels"
@@ -65,7 +67,7 @@ func (t task) search(from *scheduler.Node, c *candidates, how *prompt.Pointer) (
 		if err := t.wait(); err != nil {
 			return found{}, err
 		}
-		s.best.nothing = logSumExp(first.read.Scores[:len(how.NothingTokens)])
+		s.best.nothing = floats.LogSumExp(widened(first.read.Scores[:len(how.NothingTokens)]))
 		s.leads = s.open(first)
 	}
 	slices.SortStableFunc(s.leads, byScore)
@@ -100,7 +102,7 @@ func (t task) search(from *scheduler.Node, c *candidates, how *prompt.Pointer) (
 		s.leads = s.leads[:min(len(s.leads), 4*how.Starts)]
 	}
 	if s.best.ok {
-		s.best.share = math.Exp(s.best.score - logSumExp(s.scores))
+		s.best.share = math.Exp(s.best.score - floats.LogSumExp(s.scores))
 		return s.best, nil
 	}
 	var starts []*candidate
@@ -162,7 +164,7 @@ func (s *search) follow(l *lead) (chain []fork) {
 func (s *search) absorb(chain []fork) {
 	for i, f := range chain {
 		if span, ok := s.span(f.here.among, f.here.length); ok {
-			score := f.here.score + logSumExp(f.read.Scores[:len(s.how.StopTokens)])
+			score := f.here.score + floats.LogSumExp(widened(f.read.Scores[:len(s.how.StopTokens)]))
 			if s.scores = append(s.scores, score); score > s.best.score {
 				s.best.span, s.best.score, s.best.ok = span, score, true
 			}

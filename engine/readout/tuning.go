@@ -1,15 +1,9 @@
 package readout
 
 import (
-	"crypto/sha256"
-	"fmt"
-	"slices"
-	"strings"
-
-	"github.com/maypok86/otter/v2"
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"deg/engine/heads"
-	"deg/engine/prompt"
 	"deg/kernels"
 	"deg/schema"
 	"deg/weights"
@@ -28,106 +22,17 @@ type Skill struct {
 	Heads   *heads.Heads
 	store   *heads.Store
 	adapter int32
-	// fields holds the questions that a specialist was trained on, and known the fields of its schema.
-	fields       map[string]specialField
-	known        map[string]bool
+	// fields has the questions of a specialist's schema by their keys. One that it was not trained on is zero.
+	fields map[string]specialField
+	// plans keeps what it has of the plans that it lately served, since a key takes a hash of all a field's options.
+	plans        *lru.Cache[*schema.Plan, *specialist]
 	temperatures weights.Temperatures
 	options      topicCache
-}
-
-// topicCache keeps what heads have made of decisions' options, of which each takes a kilobyte.
-type topicCache struct {
-	cache *otter.Cache[topicKey, heads.Topics]
-}
-
-type topicKey struct {
-	choices [sha256.Size]byte
-	options uint32
-}
-
-func newTopicCache() topicCache {
-	const mostOptions = 1 << 15
-	return topicCache{otter.Must(&otter.Options[topicKey, heads.Topics]{
-		MaximumWeight: mostOptions,
-		Weigher:       func(key topicKey, _ heads.Topics) uint32 { return key.options },
-	})}
-}
-
-func (t topicCache) Get(c *prompt.Choices) (heads.Topics, bool) {
-	return t.cache.GetIfPresent(topicKey{c.Key, uint32(len(c.Outcomes))})
-}
-
-func (t topicCache) Add(c *prompt.Choices, topics heads.Topics) {
-	t.cache.Set(topicKey{c.Key, uint32(len(c.Outcomes))}, topics)
-}
-
-type specialField struct {
-	*heads.Field
-	token int32
 }
 
 // NewSkill reads or draws heads, for the adapter with the given id.
 func NewSkill(store *heads.Store, features int, adapter int32) *Skill {
 	return &Skill{Heads: heads.New(store, features), store: store, adapter: adapter, options: newTopicCache()}
-}
-
-// Specialise makes a skill answer one schema, with one token for each question.
-func (s *Skill) Specialise(specialty weights.Specialty, vocabulary int) error {
-	plan, err := schema.Compile([]byte(specialty.Schema))
-	if err != nil {
-		return fmt.Errorf("the schema that the model is specialised to: %w", err)
-	}
-	s.fields, s.known, s.temperatures = map[string]specialField{}, map[string]bool{}, specialty.Temperatures
-	for _, f := range Questions(plan.Root) {
-		key := prompt.FieldKey(f)
-		token, trained := specialty.Tokens[key]
-		if token < 0 || int(token) >= vocabulary {
-			return fmt.Errorf("the tuned model's token %d is not in the base model's vocabulary", token)
-		}
-		if trained && !s.known[key] {
-			outcomes, absent := prompt.Canonical(f)
-			if absent && f.Options != nil {
-				outcomes = append(outcomes, len(f.Options))
-			}
-			s.fields[key] = specialField{s.Heads.Field(key, len(outcomes)), token}
-		}
-		if s.known[key] = true; s.store.Err != nil {
-			break
-		}
-	}
-	s.addNameless(Questions(plan.Root))
-	return s.store.Err
-}
-
-// namelessKey is the key of a decision as Decisions and SystemOne ask it: by its description and options alone.
-func namelessKey(f *schema.Field) string {
-	nameless := *f
-	nameless.Name, nameless.Pointer = "", ""
-	return prompt.FieldKey(&nameless)
-}
-
-// addNameless lets the trained decisions be asked with no name, where that leaves no doubt which is meant.
-func (s *Skill) addNameless(questions []*schema.Field) {
-	alike := map[string][]*schema.Field{}
-	for _, f := range questions {
-		if f.Options != nil && f.Description != "" {
-			alike[namelessKey(f)] = append(alike[namelessKey(f)], f)
-		}
-	}
-	for key, fields := range alike {
-		if special, trained := s.fields[prompt.FieldKey(fields[0])]; trained && len(fields) == 1 {
-			s.fields[key], s.known[key] = special, true
-		}
-	}
-}
-
-// keyOf gives the key under which a specialist would know a field.
-func (s *Skill) keyOf(f *schema.Field) string {
-	key := prompt.FieldKey(f)
-	if !s.known[key] && strings.TrimSpace(f.Name) == "" {
-		return namelessKey(f)
-	}
-	return key
 }
 
 // questionFor gives the field that words what is asked of f itself. That is f, but for a list's rows and for the
@@ -191,16 +96,6 @@ func LoadTuning(tuned *weights.Tuned, p *kernels.Program, vocabulary int, adapte
 	return t, nil
 }
 
-// specialistFor gives the newest specialist whose schema has all of a plan's questions, in any order.
-func (t *Tuning) specialistFor(plan *schema.Plan) *Skill {
-	for _, s := range slices.Backward(t.specialists) {
-		if !slices.ContainsFunc(Questions(plan.Root), func(f *schema.Field) bool { return !s.known[s.keyOf(f)] }) {
-			return s
-		}
-	}
-	return nil
-}
-
 // asking is how a skill is asked about a field.
 type asking struct {
 	*Skill
@@ -210,8 +105,8 @@ type asking struct {
 // skillFor gives the heads that answer a field, if any do.
 func (j *Job) skillFor(f *schema.Field) (a asking, found bool) {
 	if j.specialist != nil {
-		if special, trained := j.specialist.fields[j.specialist.keyOf(f)]; trained {
-			return asking{j.specialist, special}, true
+		if special := j.specialist.fieldFor(f); special.Field != nil {
+			return asking{j.specialist.Skill, special}, true
 		}
 	}
 	return asking{Skill: j.tuning.general}, j.tuning.general != nil

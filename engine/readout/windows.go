@@ -2,7 +2,6 @@ package readout
 
 import (
 	"fmt"
-	"slices"
 	"unicode/utf8"
 
 	"deg/engine/scheduler"
@@ -101,22 +100,4 @@ func edgeNear(text string, at, floor int) int {
 		}
 	}
 	return at
-}
-
-// joinRows puts the windows' anchors together. Of two that overlap, or are equal where rows must be distinct, the
-// earlier stays, unless the model doubted only that one.
-func joinRows(byWindow [][]anchor, distinct bool) (joined []anchor) {
-	anchors := slices.Concat(byWindow...)
-	slices.SortFunc(anchors, func(a, b anchor) int { return a.Span.Start - b.Span.Start })
-	var taken spanSet
-	values := map[string]bool{}
-	for _, doubted := range []bool{false, true} {
-		for _, a := range anchors {
-			if (a.Absence > 0.5) == doubted && !taken.overlaps(a.Span) && (!distinct || !values[a.Span.Value]) {
-				taken.add(a.Span)
-				joined, values[a.Span.Value] = append(joined, a), true
-			}
-		}
-	}
-	return joined
 }
