@@ -7,16 +7,16 @@ import (
 	"bufio"
 	"context"
 	"encoding/csv"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -24,9 +24,9 @@ import (
 	"deg/bench/load"
 	"deg/bench/process"
 	"deg/bench/results"
+	"deg/bench/target"
 	"deg/engine"
 	"deg/engine/model/synthetic"
-	"deg/schema"
 )
 
 type bench struct {
@@ -39,10 +39,16 @@ type bench struct {
 	scratch string
 }
 
+var triage = load.Jobs["triage"]
+
+const textSeed = 1
+
 func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
 	var b bench
 	command := kong.Parse(&b, kong.Description("Measure deg batch."))
-	command.FatalIfErrorf(b.run(context.Background()))
+	command.FatalIfErrorf(b.run(ctx))
 }
 
 func (b *bench) run(ctx context.Context) (err error) {
@@ -79,11 +85,9 @@ func (b *bench) batch(ctx context.Context, rows int, text func(int) string, argu
 
 // speed gives every run the same rows, and so the same tokens.
 func (b *bench) speed(ctx context.Context) error {
-	triage := load.Jobs["triage"]
-	source, _ := json.Marshal(load.Schema(triage(0, 0).Questions)) // plain maps always encode
-	text := func(i int) string { return triage(1, i).Text }
-	fmt.Printf("\n%d rows of the triage job on %s:\n\n| Run | Tokens/s | Of the engine's best | Target 90%% |\n|---|---|---|---|\n", b.Rows, b.Model)
-	best, tokens, err := b.engineAlone(ctx, source, text)
+	text := func(i int) string { return triage(textSeed, i).Text }
+	results.PrintHeader(fmt.Sprintf("%d rows of the triage job on %s:", b.Rows, b.Model), "Run", "Tokens/s", "Of the engine's best", "Target 90%")
+	best, tokens, err := b.engineAlone(ctx)
 	if err != nil {
 		return err
 	}
@@ -97,7 +101,7 @@ func (b *bench) speed(ctx context.Context) error {
 		var seconds [2]float64
 		for i, rows := range []int{1, 1 + b.Rows} {
 			command, err := b.batch(ctx, rows, func(row int) string { return text((row + b.Rows) % (1 + b.Rows)) },
-				append(way, "--schema", string(source), "--out", filepath.Join(b.scratch, "out.jsonl"), "--overwrite")...)
+				append(way, "--schema", string(triage.SchemaJSON()), "--out", filepath.Join(b.scratch, "out.jsonl"), "--overwrite")...)
 			if err != nil {
 				return err
 			}
@@ -114,31 +118,19 @@ func (b *bench) speed(ctx context.Context) error {
 }
 
 // engineAlone gives the best tokens a second over several numbers of callers, and the rows' tokens.
-func (b *bench) engineAlone(ctx context.Context, source []byte, text func(int) string) (best float64, tokens int, err error) {
-	plan, err := schema.Compile(source)
+func (b *bench) engineAlone(ctx context.Context) (best float64, tokens int, err error) {
+	alone, err := target.OpenAlone(ctx, engine.Config{Model: b.Model}, triage)
 	if err != nil {
 		return 0, 0, err
 	}
-	e, err := engine.Open(ctx, engine.Config{Model: b.Model})
-	if err != nil {
-		return 0, 0, err
-	}
-	defer e.Close()
-	fill := func(row int) func(context.Context) load.Outcome {
-		return func(ctx context.Context) load.Outcome {
-			reply, err := e.Fill(ctx, engine.Request{Text: schema.NewText(text(row)), Plan: plan})
-			if err != nil {
-				return load.Outcome{Err: err}
-			}
-			return load.Outcome{Status: http.StatusOK, Tokens: reply.Usage.PromptTokens + reply.Usage.GeneratedTokens}
-		}
-	}
+	defer alone.Close()
+	fill := alone.Source(textSeed)
 	fill(b.Rows)(ctx)
 	for _, callers := range []int{16, 64} {
 		tokens = 0
-		r := load.Run(ctx, fill, load.Load{Clients: callers, Requests: b.Rows, Check: func(_ int, o load.Outcome) { tokens += o.Tokens }})
-		if r.Failed > 0 {
-			return 0, 0, errors.New(r.FirstFailure)
+		r, err := load.AnswerAll(ctx, fill, load.Load{Clients: callers, Requests: b.Rows, Check: func(_ int, o load.Outcome) { tokens += o.Tokens }})
+		if err != nil {
+			return 0, 0, err
 		}
 		best = max(best, r.TokensPerSecond)
 		fmt.Printf("| the engine alone, %d callers | %.0f | | |\n", callers, r.TokensPerSecond)
@@ -152,7 +144,7 @@ func (b *bench) memory(ctx context.Context) error {
 	if err := synthetic.Write(folder, tiny); err != nil {
 		return err
 	}
-	fmt.Printf("\nPeak resident MB, on a model of one narrow layer:\n\n| Texts | %d rows | %d rows | Target 1.1× |\n|---|---|---|---|\n", b.Small, 10*b.Small)
+	results.PrintHeader("Peak resident MB, on a model of one narrow layer:", "Texts", fmt.Sprint(b.Small, " rows"), fmt.Sprint(10*b.Small, " rows"), "Target 1.1×")
 	// The second kind also fills the tokenizer's table of recent words, which has a fixed number of slots.
 	for _, kind := range []struct {
 		name string

@@ -55,6 +55,12 @@ func Schema(questions []Question) map[string]any {
 	return object{"type": "object", "properties": properties, "required": required, "additionalProperties": false}
 }
 
+// SchemaJSON is the schema of a job whose questions never change.
+func (job Job) SchemaJSON() json.RawMessage {
+	source, _ := json.Marshal(Schema(job(0, 0).Questions)) // plain maps always encode
+	return source
+}
+
 func (q Question) property() object {
 	p := object{"description": q.Instructions}
 	switch q.Kind {

@@ -1,14 +1,12 @@
 package load
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
-	"io"
 	"net/http"
-	"strconv"
-	"strings"
 	"time"
+
+	"deg/bench/wire"
 )
 
 // Outcome is what one request came to.
@@ -33,50 +31,38 @@ type Target struct {
 	Timeout time.Duration
 }
 
-var client = &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 1 << 14}}
+// connections serves all targets, so that a run which warms a server also warms them.
+var connections = wire.NewClient("", 0)
 
 // Source sends a job's requests. If distinct is above 0, they repeat after that many.
 func (t Target) Source(job Job, seed uint64, distinct int) Source {
+	client, address := connections.With(t.Key, t.Timeout), wire.Root(t.URL)+t.API.Path
 	return func(index int) func(context.Context) Outcome {
 		if distinct > 0 {
 			index %= distinct
 		}
 		body := t.API.Encode(t.Model, job(seed, index))
-		return func(ctx context.Context) Outcome { return t.post(ctx, body) }
+		return func(ctx context.Context) Outcome { return post(ctx, client, address, body) }
 	}
 }
 
-func (t Target) post(ctx context.Context, body []byte) (o Outcome) {
-	if t.Timeout > 0 {
-		var cancel func()
-		ctx, cancel = context.WithTimeout(ctx, t.Timeout)
-		defer cancel()
-	}
-	root := strings.TrimSuffix(strings.TrimSuffix(t.URL, "/"), "/v1")
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, root+t.API.Path, bytes.NewReader(body))
+func post(ctx context.Context, client *wire.Client, address string, body []byte) Outcome {
+	response, err := client.Post(ctx, address, body)
 	if err != nil {
 		return Outcome{Err: err}
 	}
-	if request.Header.Set("Content-Type", "application/json"); t.Key != "" {
-		request.Header.Set("Authorization", "Bearer "+t.Key)
-	}
-	response, err := client.Do(request)
-	if err != nil {
-		return Outcome{Err: err}
-	}
-	defer response.Body.Close()
-	if o.Body, err = io.ReadAll(response.Body); err != nil {
-		return Outcome{Err: err}
+	o := Outcome{Status: response.Status, Body: response.Body, RetryAfter: response.RetryAfter}
+	if o.Status != http.StatusOK {
+		o.Body = []byte(client.WithoutKey(string(o.Body))) // a report quotes it
+		return o
 	}
 	var reply struct{ Usage map[string]any }
-	if err := json.Unmarshal(o.Body, &reply); err != nil && response.StatusCode == http.StatusOK {
+	if err := json.Unmarshal(o.Body, &reply); err != nil {
 		return Outcome{Err: err}
 	}
 	for _, name := range []string{"prompt_tokens", "generated_tokens", "input_tokens", "output_tokens", "completion_tokens"} {
 		count, _ := reply.Usage[name].(float64)
 		o.Tokens += int(count)
 	}
-	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
-	o.Status, o.RetryAfter = response.StatusCode, time.Duration(seconds)*time.Second
 	return o
 }

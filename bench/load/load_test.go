@@ -64,6 +64,17 @@ func TestOutcomesAreCounted(t *testing.T) {
 	}
 }
 
+func TestAFailureDoesNotQuoteTheKey(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		http.Error(w, "unknown: "+r.Header.Get("Authorization"), http.StatusUnauthorized)
+	}))
+	defer server.Close()
+	_, err := AnswerAll(t.Context(), Target{URL: server.URL, Key: "sesame", API: APIs["fill"]}.Source(triage, 1, 0), Load{Clients: 1, Requests: 1})
+	if err == nil || !strings.Contains(err.Error(), "Bearer [key]") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestInputsAreDistinctAndRepeatable(t *testing.T) {
 	for name, job := range Jobs {
 		seen := map[string]bool{}

@@ -2,6 +2,7 @@ package load
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -31,6 +32,15 @@ func Run(ctx context.Context, source Source, l Load) Report {
 	}
 	r.senders.Wait()
 	return r.report()
+}
+
+// AnswerAll is Run for a run in which every request has to be answered.
+func AnswerAll(ctx context.Context, source Source, l Load) (Report, error) {
+	r := Run(ctx, source, l)
+	if r.Refused+r.Failed > 0 {
+		return r, fmt.Errorf("%d requests were refused and %d failed: %s", r.Refused, r.Failed, r.FirstFailure)
+	}
+	return r, ctx.Err()
 }
 
 type run struct {

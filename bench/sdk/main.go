@@ -7,10 +7,8 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -23,9 +21,9 @@ import (
 	"deg/bench/load"
 	"deg/bench/process"
 	"deg/bench/results"
+	"deg/bench/target"
 	"deg/engine"
 	"deg/engine/model/synthetic"
-	"deg/schema"
 )
 
 type bench struct {
@@ -78,9 +76,9 @@ func (b *bench) calls(ctx context.Context) error {
 	for name, api := range load.APIs {
 		input[name] = api.Body("deg-latest", triage(0, 0))
 	}
-	fmt.Print("Medians over calls that take turns with raw ones, for a ticket with 5 decisions. A raw call posts prepared bytes\n" +
-		"on a kept-alive connection, and reads the reply without parsing it. The target is 0.5 ms added.\n\n" +
-		"| Call | Raw ms | Added ms | Added CPU ms | Target |\n|---|---|---|---|---|\n")
+	results.PrintHeader("Medians over calls that take turns with raw ones, for a ticket with 5 decisions. A raw call posts prepared bytes "+
+		"on a kept-alive connection, and reads the reply without parsing it. The target is 0.5 ms added:",
+		"Call", "Raw ms", "Added ms", "Added CPU ms", "Target")
 	for _, client := range [][2]string{{"python3", "calls.py"}, {"node", "calls.mjs"}} {
 		var rows []struct {
 			Name            string
@@ -97,9 +95,8 @@ func (b *bench) calls(ctx context.Context) error {
 }
 
 func (b *bench) batch(ctx context.Context) error {
-	fmt.Printf("\nThe triage job on %d threads, with no text repeated.\n\n| System | Tokens/s |\n|---|---|\n", b.Threads)
-	jsonSchema, _ := json.Marshal(load.Schema(triage(0, 0).Questions)) // plain maps always encode
-	best, err := b.engineAlone(ctx, jsonSchema)
+	results.PrintHeader(fmt.Sprintf("The triage job on %d threads, with no text repeated:", b.Threads), "System", "Tokens/s")
+	best, err := b.engineAlone(ctx)
 	if err != nil {
 		return err
 	}
@@ -113,7 +110,7 @@ func (b *bench) batch(ctx context.Context) error {
 		texts[i] = triage(0, i).Text
 	}
 	var rate float64
-	input := map[string]any{"url": s.URL, "schema": json.RawMessage(jsonSchema), "warm_up": texts[:2], "texts": texts[2:]}
+	input := map[string]any{"url": s.URL, "schema": triage.SchemaJSON(), "warm_up": texts[:2], "texts": texts[2:]}
 	if err := process.Script(exec.CommandContext(ctx, "python3", "bench/sdk/batch.py"), input, &rate); err != nil {
 		return err
 	}
@@ -122,35 +119,22 @@ func (b *bench) batch(ctx context.Context) error {
 }
 
 // engineAlone gives the most tokens a second that calls in this process reach.
-func (b *bench) engineAlone(ctx context.Context, jsonSchema []byte) (best float64, err error) {
-	plan, err := schema.Compile(jsonSchema)
+func (b *bench) engineAlone(ctx context.Context) (best float64, err error) {
+	alone, err := target.OpenAlone(ctx, engine.Config{Model: b.Model, Threads: b.Threads}, triage)
 	if err != nil {
 		return 0, err
 	}
-	e, err := engine.Open(ctx, engine.Config{Model: b.Model, Threads: b.Threads})
-	if err != nil {
-		return 0, err
-	}
-	defer e.Close()
+	defer alone.Close()
 	warmUp, requests := load.Load{Clients: 1, Requests: 1}, b.Texts/2
 	for run, l := range []load.Load{warmUp, {Clients: 1, Requests: requests}, {Clients: 4, Requests: requests}, {Clients: 48, Requests: requests}} {
-		r := load.Run(ctx, func(index int) func(context.Context) load.Outcome {
-			text := schema.NewText(triage(uint64(1+run), index).Text)
-			return func(ctx context.Context) load.Outcome {
-				reply, err := e.Fill(ctx, engine.Request{Text: text, Plan: plan})
-				if err != nil {
-					return load.Outcome{Err: err}
-				}
-				return load.Outcome{Status: http.StatusOK, Tokens: reply.Usage.PromptTokens}
-			}
-		}, l)
-		if r.Failed > 0 {
-			return 0, errors.New(r.FirstFailure)
+		r, err := load.AnswerAll(ctx, alone.Source(uint64(1+run)), l)
+		if err != nil {
+			return 0, err
 		}
 		if run > 0 {
 			fmt.Printf("| the engine alone, %d at once | %.0f |\n", l.Clients, r.TokensPerSecond)
 			best = max(best, r.TokensPerSecond)
 		}
 	}
-	return best, ctx.Err()
+	return best, nil
 }

@@ -67,7 +67,7 @@ func (b *bench) fairness(ctx context.Context) error {
 		return err
 	}
 	defer s.Stop()
-	heading(fmt.Sprintf("%d short requests (50 tokens, 3 questions), one at a time, beside one heavy request:", b.Shorts),
+	results.PrintHeader(fmt.Sprintf("%d short requests (50 tokens, 3 questions), one at a time, beside one heavy request:", b.Shorts),
 		"Beside", "p50 ms", "p99 ms", "p99 over p99 alone", "Target")
 	if _, err := b.shorts(ctx, s, 2, 0); err != nil {
 		return err
@@ -90,7 +90,7 @@ func (b *bench) fairness(ctx context.Context) error {
 // shorts pauses at random before each request, so that they arrive at any point of a neighbour's pass.
 func (b *bench) shorts(ctx context.Context, s *process.Server, count int, longestPause time.Duration) (load.Report, error) {
 	source := b.fresh(s, load.APIs["fill"], shortTriage)
-	return answerAll(ctx, func(index int) func(context.Context) load.Outcome {
+	return load.AnswerAll(ctx, func(index int) func(context.Context) load.Outcome {
 		time.Sleep(rand.N(longestPause + 1))
 		return source(index)
 	}, load.Load{Clients: 1, Requests: count})

@@ -17,7 +17,7 @@ func (b *bench) frontend(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	heading(fmt.Sprintf("CPU time of one triage request, at %g requests a second for %v:", b.FrontendRate, b.FrontendTime),
+	results.PrintHeader(fmt.Sprintf("CPU time of one triage request, at %g requests a second for %v:", b.FrontendRate, b.FrontendTime),
 		"Doing nothing", "API", "CPU ms", "Target", "Answered/s", "p50 ms", "p99 ms")
 	for _, idle := range []struct {
 		what   string
@@ -43,9 +43,9 @@ func (b *bench) frontend(ctx context.Context) error {
 
 func (b *bench) costOf(ctx context.Context, s *process.Server, api load.API) (r load.Report, milliseconds float64, err error) {
 	const cpuSeconds = "process_cpu_seconds_total"
-	_, warmErr := answerAll(ctx, b.fresh(s, api, load.Jobs["triage"]), load.Load{Clients: 8, Requests: 200})
+	_, warmErr := load.AnswerAll(ctx, b.fresh(s, api, load.Jobs["triage"]), load.Load{Clients: 8, Requests: 200})
 	before, beforeErr := metric(s, cpuSeconds)
-	r, err = answerAll(ctx, b.fresh(s, api, load.Jobs["triage"]), load.Load{Clients: 64, Rate: b.FrontendRate, Duration: b.FrontendTime})
+	r, err = load.AnswerAll(ctx, b.fresh(s, api, load.Jobs["triage"]), load.Load{Clients: 64, Rate: b.FrontendRate, Duration: b.FrontendTime})
 	after, afterErr := metric(s, cpuSeconds)
 	return r, 1000 * (after - before) / float64(r.Answered), errors.Join(warmErr, beforeErr, err, afterErr)
 }

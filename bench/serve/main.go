@@ -89,15 +89,6 @@ func (b *bench) fresh(s *process.Server, api load.API, job load.Job) load.Source
 	return load.Target{URL: s.URL, API: api}.Source(job, b.seed, 0)
 }
 
-// answerAll is load.Run for a run in which every request has to be answered.
-func answerAll(ctx context.Context, source load.Source, l load.Load) (load.Report, error) {
-	r := load.Run(ctx, source, l)
-	if r.Refused+r.Failed > 0 {
-		return r, fmt.Errorf("%d requests were refused and %d failed: %s", r.Refused, r.Failed, r.FirstFailure)
-	}
-	return r, ctx.Err()
-}
-
 // metric reads one series of a deg server.
 func metric(s *process.Server, name string) (float64, error) {
 	response, err := http.Get(s.URL + "/metrics")
@@ -112,8 +103,4 @@ func metric(s *process.Server, name string) (float64, error) {
 	_, rest, _ := strings.Cut(string(text), "\n"+name+" ")
 	value, _, _ := strings.Cut(rest, "\n")
 	return strconv.ParseFloat(value, 64)
-}
-
-func heading(title string, columns ...string) {
-	fmt.Printf("\n%s\n\n| %s |\n|%s\n", title, strings.Join(columns, " | "), strings.Repeat("---|", len(columns)))
 }

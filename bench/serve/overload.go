@@ -24,10 +24,10 @@ func (b *bench) overload(ctx context.Context) error {
 	defer s.Stop()
 	api, job := load.APIs["systemone"], load.Jobs["triage"]
 	inputs, alone := load.Target{URL: s.URL, API: api}.Source(job, 0, b.SoakInputs), make([][]byte, b.SoakInputs)
-	if _, err := answerAll(ctx, inputs, load.Load{Clients: 1, Requests: b.SoakInputs, Check: func(i int, o load.Outcome) { alone[i] = o.Body }}); err != nil {
+	if _, err := load.AnswerAll(ctx, inputs, load.Load{Clients: 1, Requests: b.SoakInputs, Check: func(i int, o load.Outcome) { alone[i] = o.Body }}); err != nil {
 		return err
 	}
-	capacity, err := answerAll(ctx, b.fresh(s, api, job), load.Load{Clients: 16, Requests: b.Requests / 3})
+	capacity, err := load.AnswerAll(ctx, b.fresh(s, api, job), load.Load{Clients: 16, Requests: b.Requests / 3})
 	if err != nil {
 		return err
 	}
@@ -55,7 +55,7 @@ func (b *bench) overload(ctx context.Context) error {
 		return err
 	}
 	growth := slices.Max(peaks[2:]) / peaks[1]
-	heading(fmt.Sprintf("Triage at %.1f requests a second, five times the capacity of %.1f, for %v:", r.Rate, capacity.RequestsPerSecond, b.Soak), "", "Measured", "Target")
+	results.PrintHeader(fmt.Sprintf("Triage at %.1f requests a second, five times the capacity of %.1f, for %v:", r.Rate, capacity.RequestsPerSecond, b.Soak), "", "Measured", "Target")
 	fmt.Printf("| 200 | %d, %.1f a second, p50 %.0f ms, p99 %.0f ms | |\n", r.Answered, r.RequestsPerSecond, r.P50, r.P99)
 	fmt.Printf("| 429 | %d, p99 %.1f ms | |\n", r.Refused, r.RefusalP99)
 	fmt.Printf("| Anything else | %d %s | none, %s |\n", r.Failed, r.FirstFailure, results.Verdict(r.Failed == 0))

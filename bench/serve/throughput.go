@@ -2,23 +2,21 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"net/http"
 	"path/filepath"
 	"strconv"
 
 	"deg/bench/load"
 	"deg/bench/process"
 	"deg/bench/results"
+	"deg/bench/target"
 	"deg/engine"
-	"deg/schema"
 )
 
 const crowd = 64
 
 func (b *bench) throughput(ctx context.Context) error {
-	heading("The triage job, with no input repeated:", "System", "Clients", "Requests/s", "Tokens/s", "p50 ms", "p99 ms")
+	results.PrintHeader("The triage job, with no input repeated:", "System", "Clients", "Requests/s", "Tokens/s", "p50 ms", "p99 ms")
 	direct, err := b.engineAlone(ctx)
 	if err != nil {
 		return err
@@ -58,7 +56,7 @@ func (b *bench) sweep(ctx context.Context, system string, source func() load.Sou
 	for i, l := range []load.Load{
 		{Clients: 1, Requests: 1}, {Clients: 1, Requests: b.Requests / 3}, {Clients: 16, Requests: b.Requests / 3}, {Clients: crowd, Requests: b.Requests},
 	} {
-		r, err := answerAll(ctx, source(), l)
+		r, err := load.AnswerAll(ctx, source(), l)
 		if err != nil {
 			return nil, err
 		}
@@ -70,31 +68,15 @@ func (b *bench) sweep(ctx context.Context, system string, source func() load.Sou
 	return reports, nil
 }
 
-// engineAlone calls the engine in this process, with no HTTP and a plan that is compiled once.
 func (b *bench) engineAlone(ctx context.Context) ([]load.Report, error) {
-	triage := load.Jobs["triage"]
-	source, _ := json.Marshal(load.Schema(triage(0, 0).Questions)) // plain maps always encode
-	plan, err := schema.Compile(source)
+	alone, err := target.OpenAlone(ctx, engine.Config{Model: b.folder(), Threads: b.Threads}, load.Jobs["triage"])
 	if err != nil {
 		return nil, err
 	}
-	e, err := engine.Open(ctx, engine.Config{Model: b.folder(), Threads: b.Threads})
-	if err != nil {
-		return nil, err
-	}
-	defer e.Close()
+	defer alone.Close()
 	return b.sweep(ctx, "deg's engine alone", func() load.Source {
 		b.seed++
-		return func(index int) func(context.Context) load.Outcome {
-			text := schema.NewText(triage(b.seed, index).Text)
-			return func(ctx context.Context) load.Outcome {
-				reply, err := e.Fill(ctx, engine.Request{Text: text, Plan: plan})
-				if err != nil {
-					return load.Outcome{Err: err}
-				}
-				return load.Outcome{Status: http.StatusOK, Tokens: reply.Usage.PromptTokens}
-			}
-		}
+		return alone.Source(b.seed)
 	})
 }
 
@@ -109,10 +91,10 @@ func (b *bench) peer(ctx context.Context, slots int) (load.Report, error) {
 	defer s.Stop()
 	chat := load.Chat(128)
 	// Each slot reads the schema once before the clock starts.
-	if _, err := answerAll(ctx, b.fresh(s, chat, load.Jobs["triage"]), load.Load{Clients: slots, Requests: slots}); err != nil {
+	if _, err := load.AnswerAll(ctx, b.fresh(s, chat, load.Jobs["triage"]), load.Load{Clients: slots, Requests: slots}); err != nil {
 		return load.Report{}, err
 	}
-	r, err := answerAll(ctx, b.fresh(s, chat, load.Jobs["triage"]), load.Load{Clients: crowd, Requests: b.PeerRequests})
+	r, err := load.AnswerAll(ctx, b.fresh(s, chat, load.Jobs["triage"]), load.Load{Clients: crowd, Requests: b.PeerRequests})
 	printRun(fmt.Sprintf("llama-server, Q8_0, --parallel %d", slots), r)
 	return r, err
 }

@@ -27,6 +27,9 @@ func ParseURL(address string) (*url.URL, error) {
 	return parsed, nil
 }
 
+// Root takes any /v1 off a server's address.
+func Root(address string) string { return strings.TrimSuffix(strings.TrimSuffix(address, "/"), "/v1") }
+
 // Client keeps its connections alive, and is safe for concurrent use.
 type Client struct {
 	key  string
@@ -37,6 +40,15 @@ type Client struct {
 func NewClient(key string, timeout time.Duration) *Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 0, 1<<14
+	return over(transport, key, timeout)
+}
+
+// With gives a client that shares this one's connections.
+func (c *Client) With(key string, timeout time.Duration) *Client {
+	return over(c.http.Transport, key, timeout)
+}
+
+func over(transport http.RoundTripper, key string, timeout time.Duration) *Client {
 	return &Client{strings.TrimSpace(key), &http.Client{
 		Transport: transport, Timeout: timeout,
 		// Texts and keys go only where the user sent them.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -56,7 +55,7 @@ func (j Job) Remote(ctx context.Context, s Server, source json.RawMessage) (Fill
 	if _, err := wire.ParseURL(s.URL); err != nil {
 		return nil, fmt.Errorf("--url: %w", err)
 	}
-	s.URL = strings.TrimSuffix(strings.TrimSuffix(s.URL, "/"), "/v1")
+	s.URL = wire.Root(s.URL)
 	r := &remote{Server: s, client: wire.NewClient(s.Key, 0), request: request{Model: s.Model, Schema: source, Options: j.Options}}
 	planned, err := r.post(ctx, "/v1/plan", r.request)
 	if err != nil {
