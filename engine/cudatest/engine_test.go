@@ -8,6 +8,7 @@ import (
 	"math"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"deg/engine"
@@ -103,6 +104,46 @@ func TestFillsAgreeWithFloat32AndWithThemselves(t *testing.T) {
 				})
 			}
 			batch.Wait()
+		})
+	}
+}
+
+// Under so narrow a pattern, random weights repeat themselves enough for guesses to be both right and wrong.
+func TestGuessesChangeNoText(t *testing.T) {
+	plan, err := schema.Compile([]byte(`{"type": "string", "x-generate": true, "pattern": "^[12]+$", "minLength": 16, "maxLength": 16}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	request := engine.Request{Text: schema.NewText("No sound."), Plan: plan, Options: schema.Options{Temperature: 2, Seed: 1}}
+	for _, tc := range []struct {
+		model   synthetic.Model
+		card    string
+		variant cuda.Variant
+	}{{synthetic.TinyLlama, "90", cuda.WGMMAPDL}, {synthetic.TinyQwen35EqualHeads, "89", ""}} {
+		t.Run(tc.model.Name, func(t *testing.T) {
+			emulator.Pose(t, tc.card)
+			t.Setenv(cuda.VariantSetting, string(tc.variant))
+			dir := write(t, tc.model)
+			var texts [2]string
+			var passes, rows [2]atomic.Int64
+			for i := range texts {
+				e := open(t, engine.Config{Model: dir, Device: "cuda", NoGuesses: i == 0, Observe: func(p engine.PassStats) {
+					passes[i].Add(1)
+					rows[i].Add(int64(p.Rows))
+				}})
+				reply, err := e.Fill(t.Context(), request)
+				if err != nil {
+					t.Fatal(err)
+				}
+				texts[i] = string(reply.Value)
+			}
+			if texts[0] != texts[1] {
+				t.Errorf("got %s, and %s with no guesses", texts[1], texts[0])
+			}
+			saved, wasted := passes[0].Load()-passes[1].Load(), rows[1].Load()-rows[0].Load()
+			if t.Logf("guesses at %s saved %d passes and wasted %d rows", texts[1], saved, wasted); saved < 2 || wasted < 2 {
+				t.Error("guesses should be both right and wrong")
+			}
 		})
 	}
 }
