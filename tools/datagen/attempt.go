@@ -136,7 +136,7 @@ func (a *attempt) keep(text string, from document, source []byte, labels []*labe
 	a.outcome.Record = &records.Record{
 		ID: fmt.Sprintf("%s-%d-%d", a.Pipeline, a.Seed, a.index), Source: "datagen-" + a.Pipeline,
 		Context: text, Schema: source, Expect: teacher.JSON(expect),
-		License: from.license, URL: from.url, LabelledBy: labelledBy,
+		License: from.license, URL: from.url, LabelledBy: records.ModelLabelled,
 	}
 	if len(soft) > 0 {
 		a.outcome.Record.Soft = teacher.JSON(soft)

@@ -30,7 +30,7 @@ func splitFile(split string) string { return split + ".jsonl" }
 // publish writes the folder's files from the journal, in the attempts' order, whatever order they ended in.
 func (r *run) publish() (*Manifest, error) {
 	m := &Manifest{
-		Version: formatVersion, Pipeline: r.Pipeline, LabelledBy: labelledBy, Seed: r.Seed, Teachers: servers(r.teachers), Voters: servers(r.voters),
+		Version: formatVersion, Pipeline: r.Pipeline, LabelledBy: records.ModelLabelled, Seed: r.Seed, Teachers: servers(r.teachers), Voters: servers(r.voters),
 		Requested: r.Attempts, Usage: r.journal.usage, Licenses: map[string]int{}, Balance: map[string]map[string]int{},
 		Dropped: map[teacher.Reason]int{}, Examples: map[teacher.Reason]string{}, DroppedFields: map[teacher.Reason]int{},
 		Splits: map[string]int{train: 0, validation: 0, test: 0},

@@ -13,7 +13,6 @@ import (
 const (
 	formatVersion = 1
 	manifestFile  = "manifest.json"
-	labelledBy    = "model"
 )
 
 func newerFormat(path string, version int) error {
