@@ -27,6 +27,8 @@ type Reply struct {
 	Meta  json.RawMessage `json:"meta"`
 	Usage Usage           `json:"usage"`
 	Plan  string          `json:"plan"`
+	// TrainedSchema says whether the schema is one that the model was trained for. It is nil if there are none.
+	TrainedSchema *bool `json:"trained_schema,omitempty"`
 
 	// Entries is Meta for Go.
 	Entries []schema.Entry `json:"-"`
@@ -50,7 +52,9 @@ type Usage struct {
 type Job struct {
 	Request
 	Cost Cost
-	job  *readout.Job
+	// TrainedSchema is as in the Reply.
+	TrainedSchema *bool
+	job           *readout.Job
 }
 
 // Fill is Prepare and then Run.
@@ -81,7 +85,7 @@ func (e *Engine) Prepare(request Request) (*Job, error) {
 		return nil, &schema.Error{Code: schema.OverLimit, Message: fmt.Sprintf(
 			"a context of %d tokens with these fields exceeds the token limit that the device's memory sets", job.Cost.ContextTokens)}
 	}
-	return &Job{Request: request, Cost: job.Cost, job: job}, nil
+	return &Job{Request: request, Cost: job.Cost, TrainedSchema: job.TrainedSchema(), job: job}, nil
 }
 
 // Run fills a job's plan, once. If the text has no value for a required field, it returns a *schema.Error of code
@@ -95,7 +99,10 @@ func (e *Engine) Run(ctx context.Context, job *Job) (*Reply, error) {
 	if filled == nil {
 		return nil, err
 	}
-	return &Reply{Model: e.info.Models[job.Model].ID, Value: filled.Value, Meta: filled.Meta, Usage: usage, Plan: job.Plan.Hash, Entries: filled.Entries}, err
+	return &Reply{
+		Model: e.info.Models[job.Model].ID, Value: filled.Value, Meta: filled.Meta, Usage: usage, Plan: job.Plan.Hash,
+		TrainedSchema: job.TrainedSchema, Entries: filled.Entries,
+	}, err
 }
 
 func (e *Engine) answer(ctx context.Context, job *Job) (answer *schema.Answer, usage Usage, err error) {

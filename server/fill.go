@@ -42,7 +42,7 @@ func (s *Server) serveFill(x *exchange) (any, *dialect.Fault) {
 
 func (s *Server) servePlan(x *exchange) (any, *dialect.Fault) {
 	return s.withRequest(x, func(_ context.Context, r request) (any, *dialect.Fault) {
-		return r.call.Describe(r.modelID(), r.jobs[0].Cost), nil
+		return r.call.Describe(r.modelID(), r.jobs[0]), nil
 	})
 }
 

@@ -96,6 +96,14 @@ func (t *Tuning) specialistFor(plan *schema.Plan) *specialist {
 	return nil
 }
 
+// TrainedSchema reports whether heads for one schema answer the job. It is nil if the model has none.
+func (j *Job) TrainedSchema() *bool {
+	if len(j.tuning.specialists) == 0 {
+		return nil
+	}
+	return new(j.specialist != nil)
+}
+
 // match keeps only the plans that fit. Another schema is told by its first strange question.
 func (s *Skill) match(plan *schema.Plan) *specialist {
 	if found, kept := s.plans.Get(plan); kept {

@@ -129,11 +129,15 @@ func TestASpecialistCostsATokenAFieldAndLeavesOtherSchemasAlone(t *testing.T) {
 				c.Out, c.Overwrite = from, true
 			}
 			trained(t, c)
+			if want.TrainedSchema != nil {
+				t.Errorf("a model without a schema gives %s", asJSON(want))
+			}
+			want.TrainedSchema = new(false)
 			if got := fill(t, c.Out, orderSchema, flatText); asJSON(got) != asJSON(want) {
 				t.Errorf("another schema gives %s\nwant %s", asJSON(got), asJSON(want))
 			}
-			if got := fill(t, c.Out, flatSchema, flatText).Usage.PromptTokens; got != context+4 {
-				t.Errorf("four fields took %d tokens beyond the context", got-context)
+			if got := fill(t, c.Out, flatSchema, flatText); got.Usage.PromptTokens != context+4 || !*got.TrainedSchema {
+				t.Errorf("four fields, after a context of %d tokens, give %s", context, asJSON(got))
 			}
 		}
 	})

@@ -97,7 +97,7 @@ func readPlan(t *Translator, root node) *Call {
 }
 
 // Describe is the reply of a dry run.
-func (c *Call) Describe(model string, cost engine.Cost) any {
+func (c *Call) Describe(model string, job *engine.Job) any {
 	type field struct {
 		Pointer  string      `json:"pointer"`
 		Mode     schema.Mode `json:"mode"`
@@ -114,11 +114,12 @@ func (c *Call) Describe(model string, cost engine.Cost) any {
 		fields = append(fields, field{pointer, f.Mode, len(f.Options), f.Nullable, f.Optional})
 	}
 	return struct {
-		Model  string      `json:"model"`
-		Plan   string      `json:"plan"`
-		Fields []field     `json:"fields"`
-		Cost   engine.Cost `json:"cost"`
-	}{model, c.Plan.Hash, fields, cost}
+		Model         string      `json:"model"`
+		Plan          string      `json:"plan"`
+		TrainedSchema *bool       `json:"trained_schema,omitempty"`
+		Fields        []field     `json:"fields"`
+		Cost          engine.Cost `json:"cost"`
+	}{model, c.Plan.Hash, job.TrainedSchema, fields, job.Cost}
 }
 
 func refuseFill(f *Fault) (int, any) {

@@ -112,11 +112,13 @@ FieldMeta._optional = tuple(FieldMeta.__annotations__)
 
 
 class Filled(Reply):
+    _optional = ("trained_schema",)
     model: str
     value: Any
     meta: dict[str, FieldMeta]
     usage: FillUsage
     plan: str
+    trained_schema: bool | None
 
     @classmethod
     def read(cls, body: dict[str, Any]) -> Self:
@@ -134,8 +136,10 @@ class PlanField(Reply):
 
 
 class Plan(Reply):
+    _optional = ("trained_schema",)
     model: str
     plan: str
+    trained_schema: bool | None
     fields: list[PlanField]
     cost: dict[str, int]
 

@@ -49,11 +49,15 @@ export interface Filled<Value = unknown> {
   meta: Record<string, FieldMeta>;
   usage: { prompt_tokens: number; generated_tokens: number; windows?: number };
   plan: string;
+  /** Given by a model that was trained for particular schemas: whether this is one. */
+  trained_schema?: boolean;
 }
 
 export interface Plan {
   model: string;
   plan: string;
+  /** Given by a model that was trained for particular schemas: whether this is one. */
+  trained_schema?: boolean;
   fields: { pointer: string; mode: string; options?: number; nullable?: boolean; optional?: boolean }[];
   cost: Record<'context_tokens' | 'windows' | 'field_tokens' | 'generated_tokens' | 'work', number>;
 }
