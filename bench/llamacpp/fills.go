@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"slices"
 
 	"deg/bench/results"
 	"deg/bench/target"
@@ -17,7 +16,8 @@ import (
 
 // fillRun is one system's work on one source.
 type fillRun struct {
-	Tally score.Tally
+	Score   float64
+	Invalid int
 	// Milliseconds follows the records, and is 0 for one that was refused.
 	Milliseconds []float64
 }
@@ -72,8 +72,8 @@ func (b *Bench) compareFills(ctx context.Context, model string, sources []string
 	n := float64(len(sources))
 	c.leastRatio = math.Inf(1)
 	for i, source := range sources {
-		deg, peer := ours[i].Tally, theirs[i].Tally
-		degScore, peerScore = degScore+deg.Score()/n, peerScore+peer.Score()/n
+		deg, peer := ours[i], theirs[i]
+		degScore, peerScore = degScore+deg.Score/n, peerScore+peer.Score/n
 		times, ratio := "| | |", math.NaN()
 		if degTime, peerTime, ok := versus.PairedMedians(ours[i].Milliseconds, theirs[i].Milliseconds); ok {
 			ratio = peerTime / degTime
@@ -81,7 +81,7 @@ func (b *Bench) compareFills(ctx context.Context, model string, sources []string
 			logRatios, timed = logRatios+math.Log(ratio), timed+1
 		}
 		c.leastRatio = min(c.leastRatio, ratio)
-		fmt.Printf("| %s | %.1f | %.1f %s | %d; %d |\n", source, deg.Score(), peer.Score(), times, deg.Invalid, peer.Invalid)
+		fmt.Printf("| %s | %.1f | %.1f %s | %d; %d |\n", source, deg.Score, peer.Score, times, deg.Invalid, peer.Invalid)
 	}
 	c.meanRatio, c.scoreLead = math.Exp(logRatios/timed), degScore-peerScore
 	fmt.Printf("| **mean** (geometric for speed) | **%.1f** | **%.1f** | | | **%.2f** | |\n", degScore, peerScore, c.meanRatio)
@@ -98,8 +98,7 @@ func (b *Bench) fillSources(ctx context.Context, system string, sources []string
 	}()
 	var runs []fillRun
 	for _, source := range sources {
-		overlap := slices.Contains(b.Overlap, source)
-		run, err := results.Measured(b.Saved, fmt.Sprint("fills ", system, " ", source, " ", count, overlap), func() (fillRun, error) {
+		run, err := results.Measured(b.Saved, fmt.Sprint("fills ", system, " ", source, " ", count, b.Overlap), func() (fillRun, error) {
 			all, err := b.firstRecords(source, count)
 			if err == nil && s == nil {
 				if s, err = start(); err == nil {
@@ -109,7 +108,7 @@ func (b *Bench) fillSources(ctx context.Context, system string, sources []string
 			if err != nil {
 				return fillRun{}, err
 			}
-			return fillAll(ctx, s, all, overlap)
+			return fillAll(ctx, s, all, b.Overlap)
 		})
 		if err != nil {
 			return nil, err
@@ -119,8 +118,8 @@ func (b *Bench) fillSources(ctx context.Context, system string, sources []string
 	return runs, nil
 }
 
-func fillAll(ctx context.Context, s *Server, all []records.Record, overlap bool) (fillRun, error) {
-	run := fillRun{Tally: score.Tally{TokenOverlap: overlap}, Milliseconds: make([]float64, len(all))}
+func fillAll(ctx context.Context, s *Server, all []records.Record, overlap []string) (fillRun, error) {
+	run, sheet := fillRun{Milliseconds: make([]float64, len(all))}, score.Sheet{Overlap: overlap}
 	for i, record := range all {
 		reply, err := s.Fill(ctx, record)
 		switch {
@@ -131,9 +130,13 @@ func fillAll(ctx context.Context, s *Server, all []records.Record, overlap bool)
 		default:
 			run.Milliseconds[i] = target.Milliseconds(reply.Took)
 		}
-		if err := run.Tally.Add(record, reply.Value); err != nil {
+		if err := sheet.Add(record, reply.Value, nil); err != nil {
 			return run, err
 		}
+	}
+	figures := sheet.Summary().Pooled
+	if run.Invalid = figures.Invalid; figures.Score != nil {
+		run.Score = figures.Score.Value
 	}
 	return run, nil
 }

@@ -68,7 +68,10 @@ func (b *Bench) trainDeg(ctx context.Context, device kernels.Trainable) (t train
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(out)) }()
 	watched := &watchedDevice{Trainable: device}
-	config := train.Config{Engine: engine.Config{Model: b.folder(b.Checkpoint), Own: watched}, HeldOut: all[len(all)-1:], Out: out, General: true, Epochs: 1}
+	config := train.Config{
+		Engine: engine.Config{Model: b.folder(b.Checkpoint), Own: watched}, HeldOut: all[len(all)-1:], Out: out, General: true, Epochs: 1,
+		Batch: 12, // as in a long run
+	}
 	for i := range b.TrainRecords {
 		config.Records = append(config.Records, all[i*(len(all)-1)/b.TrainRecords])
 	}

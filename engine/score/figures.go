@@ -4,7 +4,7 @@ package score
 type Figures struct {
 	Records int `json:"records"`
 	Invalid int `json:"invalid"`
-	// Score is DecisionAccuracy or F1, or their mean where there are both. It equals a Tally's.
+	// Score is DecisionAccuracy or F1, or their mean where there are both.
 	Score *Estimate `json:"score,omitempty"`
 	// Accuracy is over decided and copied fields alike, and counts a right null.
 	Accuracy         *Estimate `json:"accuracy,omitempty"`

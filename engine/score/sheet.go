@@ -11,7 +11,8 @@ import (
 
 // Sheet collects graded records of any number of sources. Its zero value is ready.
 type Sheet struct {
-	// Overlap names the sources whose copied strings earn partial credit, as under Tally.TokenOverlap.
+	// Overlap names the sources whose copied strings earn SQuAD's token F1 with the best gold answer. Others must equal
+	// one but for case, punctuation and spacing.
 	Overlap []string
 	Graded  []Graded
 }

@@ -124,6 +124,8 @@ func remark(entry schema.Entry) string {
 		return fmt.Sprintf("is under --min-confidence (confidence %.2f)", entry.Confidence)
 	case entry.NullReason != "" && entry.NullReason != schema.NotInText:
 		return "has no value: " + entry.NullReason
+	case entry.Dropped > 0:
+		return fmt.Sprintf("lacks rows that were found but could not be filled: %d, the first for %s", entry.Dropped, entry.DroppedReason)
 	case entry.Capped:
 		return "was ended by its limit on items"
 	case entry.FinishReason == "length":

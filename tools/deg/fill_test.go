@@ -16,6 +16,7 @@ func TestRemarks(t *testing.T) {
 		{schema.Entry{LikelyAbsent: true, Confidence: 0.123}, "likely absent from the text. It is required, so it has the best guess (confidence 0.12)"},
 		{schema.Entry{NullReason: schema.NoValidSpan}, "has no value: no_matching_span"},
 		{schema.Entry{NullReason: schema.AmbiguousDate, LikelyAbsent: true}, "has no value: ambiguous_date_order; give --date-order"},
+		{schema.Entry{Dropped: 2, DroppedReason: schema.NoValidSpan}, "could not be filled: 2, the first for no_matching_span"},
 		{schema.Entry{Capped: true}, "limit on items"},
 		{schema.Entry{NullReason: schema.NotInText}, ""},
 		{schema.Entry{FinishReason: "stop"}, ""},

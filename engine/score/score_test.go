@@ -1,6 +1,7 @@
 package score
 
 import (
+	"fmt"
 	"math"
 	"testing"
 
@@ -44,25 +45,25 @@ func TestScore(t *testing.T) {
 		{"cut short", `{"kind":null,"name":"x"}`, `{"kind":null,"name":"x"`, false, 0},
 		{"no output", `{"kind":null}`, ``, false, 0},
 	} {
-		tally := Tally{TokenOverlap: c.overlap}
-		if err := tally.Add(records.Record{Schema: []byte(testSchema), Expect: []byte(c.expect)}, []byte(c.output)); err != nil {
+		sheet, record := Sheet{Overlap: []string{"true"}}, records.Record{Source: fmt.Sprint(c.overlap), Schema: []byte(testSchema), Expect: []byte(c.expect)}
+		if err := sheet.Add(record, []byte(c.output), nil); err != nil {
 			t.Fatal(err)
 		}
-		if got := tally.Score(); math.Abs(got-c.want) > 1e-9 {
-			t.Errorf("%s: score %.2f, want %.2f (%+v)", c.name, got, c.want, tally)
+		if got := sheet.Summary().Score.Value; math.Abs(got-c.want) > 1e-9 {
+			t.Errorf("%s: score %.2f, want %.2f (%+v)", c.name, got, c.want, sheet.Graded)
 		}
 	}
 }
 
 func TestInvalidOutputStillCountsItsGold(t *testing.T) {
-	var tally Tally
+	var sheet Sheet
 	record := records.Record{Schema: []byte(testSchema), Expect: []byte(`{"flag":true,"tags":["a","b"]}`)}
 	for _, output := range []string{string(record.Expect), `{"flag":"yes","tags":["a","b"]}`} {
-		if err := tally.Add(record, []byte(output)); err != nil {
+		if err := sheet.Add(record, []byte(output), nil); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if want := (Tally{Records: 2, Invalid: 1, Decided: 2, Right: 1, Gold: 4, Given: 2, Credit: 2}); tally != want {
-		t.Errorf("got %+v, want %+v", tally, want)
+	if got := sheet.Summary().Pooled; got.Invalid != 1 || got.DecisionAccuracy.Value != 50 || math.Abs(got.F1.Value-200.0/3) > 1e-9 {
+		t.Errorf("got %+v, want one invalid, an accuracy of 50 and an F1 of 66.7", got)
 	}
 }
