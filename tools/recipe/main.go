@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -10,7 +9,6 @@ import (
 	"text/tabwriter"
 
 	"github.com/alecthomas/kong"
-	"github.com/klauspost/compress/gzip"
 
 	"deg/engine/records"
 )
@@ -50,7 +48,7 @@ func (c *command) run(out io.Writer) error {
 	spare, spareTallies := m.spare(2 + c.Records/500)
 	second, secondTallies := m.mix(secondStage, c.Records+c.Records/8)
 	return errors.Join(
-		writeUnversioned(filepath.Join(c.Out, "first.jsonl.gz"), first), printTallies(out, "first", firstTallies),
+		write(filepath.Join(c.Out, "first.jsonl.gz"), first), printTallies(out, "first", firstTallies),
 		write(filepath.Join(c.Out, "second.jsonl.gz"), second), printTallies(out, "second", secondTallies),
 		write(filepath.Join(c.Out, "spare.jsonl.gz"), spare), printTallies(out, "spare", spareTallies))
 }
@@ -64,21 +62,6 @@ func write(path string, mixed []record) error {
 		err = file.Write(mixed[i])
 	}
 	return errors.Join(err, file.Close())
-}
-
-// writeUnversioned gives the very bytes that the released first stage was trained on. Such lines are read as version 1.
-func writeUnversioned(path string, mixed []record) error {
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	packed := gzip.NewWriter(file)
-	lines := json.NewEncoder(packed)
-	lines.SetEscapeHTML(false)
-	for i := 0; i < len(mixed) && err == nil; i++ {
-		err = lines.Encode(mixed[i])
-	}
-	return errors.Join(err, packed.Close(), file.Close())
 }
 
 func printTallies(out io.Writer, name string, tallies []tally) error {
