@@ -26,4 +26,7 @@ work=$out.work
   "$deg" train --model "$model" --device "$device" --data "$work/first.jsonl.gz" --epochs 1 --out "$work/first"
 [[ -e $work/second/deg.json ]] ||
   "$deg" train --model "$work/first" --device "$device" --data "$work/second.jsonl.gz" --epochs 1 --learning-rate 0.0005 --out "$work/second"
-"$deg" calibrate --model "$work/second" --device "$device" --out "$out" "$work/spare.jsonl.gz"
+[[ -e $work/last/deg.json ]] ||
+  "$deg" train --model "$work/second" --device "$device" --data "$work/last.jsonl.gz" --epochs 1 --learning-rate 0.00025 --out "$work/last"
+"$root/build.sh" go run ./tools/recipe --average "$work/second" --average "$work/last" --out "$work/mean"
+"$deg" calibrate --model "$work/mean" --device "$device" --out "$out" "$work/spare.jsonl.gz"

@@ -14,11 +14,12 @@ import (
 )
 
 type command struct {
-	Data    string `help:"Folder of the public training sets, as SOURCE.jsonl.gz." type:"existingdir"`
-	Out     string `help:"Folder for first.jsonl.gz and second.jsonl.gz, to train on in turn, and spare.jsonl.gz, to calibrate on." default:"."`
-	Seed    uint64 `help:"The same seed gives the same files." default:"1"`
-	Records int    `help:"About how many records the first stage has. The second has an eighth more." default:"32000"`
-	Credits bool   `help:"Print the sources' licences as a Markdown table, and stop."`
+	Data    string   `help:"Folder of the public training sets, as SOURCE.jsonl.gz." type:"existingdir"`
+	Out     string   `help:"Folder for first.jsonl.gz, second.jsonl.gz and last.jsonl.gz, to train on in turn, and spare.jsonl.gz, to calibrate on." default:"."`
+	Seed    uint64   `help:"The same seed gives the same files." default:"1"`
+	Records int      `help:"About how many records the first stage has. The second has an eighth more, and the last a seventh as many." default:"32000"`
+	Average []string `help:"Write the mean of two tuned models to --out, and stop." placeholder:"DIR" sep:"none"`
+	Credits bool     `help:"Print the sources' licences as a Markdown table, and stop."`
 }
 
 func main() {
@@ -32,6 +33,10 @@ func (c *command) run(out io.Writer) error {
 	case c.Credits:
 		printCredits(out)
 		return nil
+	case len(c.Average) == 2:
+		return average(c.Average[0], c.Average[1], c.Out)
+	case c.Average != nil:
+		return errors.New("give --average twice: the earlier model, then the later")
 	case c.Data == "":
 		return errors.New("--data must name the folder of the public training sets")
 	case c.Records < 1:
@@ -44,12 +49,14 @@ func (c *command) run(out io.Writer) error {
 	if err := os.MkdirAll(c.Out, 0o777); err != nil {
 		return err
 	}
-	first, firstTallies := m.mix(firstStage, c.Records)
+	first, firstTallies := m.mix(firstStage, c.Records, nil)
 	spare, spareTallies := m.spare(2 + c.Records/500)
-	second, secondTallies := m.mix(secondStage, c.Records+c.Records/8)
+	second, secondTallies := m.mix(secondStage, c.Records+c.Records/8, nil)
+	last, lastTallies := m.mix(secondStage, c.Records/7, lastShares)
 	return errors.Join(
 		write(filepath.Join(c.Out, "first.jsonl.gz"), first), printTallies(out, "first", firstTallies),
 		write(filepath.Join(c.Out, "second.jsonl.gz"), second), printTallies(out, "second", secondTallies),
+		write(filepath.Join(c.Out, "last.jsonl.gz"), last), printTallies(out, "last", lastTallies),
 		write(filepath.Join(c.Out, "spare.jsonl.gz"), spare), printTallies(out, "spare", spareTallies))
 }
 

@@ -24,7 +24,7 @@ type tally struct {
 
 const mostContextTokens = 480
 
-// The two stages of training, which index shares.
+// The two long stages of training, which index shares.
 const (
 	firstStage = iota
 	secondStage
@@ -69,15 +69,18 @@ func newMixer(folder string, seed uint64) (*mixer, error) {
 	return m, nil
 }
 
-// mix draws about total records for a stage.
-func (m *mixer) mix(stage, total int) (mixed []record, tallies []tally) {
+// lastShares are what the short last stage adds to the second's: fields that stand side by side and look alike.
+var lastShares = map[string]int{"made_address": 12000, "made_dates": 5000, "made_contact": 3500, "made_values": 3500, "made_bill": 2000}
+
+// mix draws about total records by a stage's shares and some more.
+func (m *mixer) mix(stage, total int, more map[string]int) (mixed []record, tallies []tally) {
 	sum := 0
 	for _, f := range m.feeds {
-		sum += f.shares[stage]
+		sum += f.shares[stage] + more[f.name]
 	}
 	for _, f := range m.feeds {
-		t := tally{source: f.name}
-		for i := range (f.shares[stage]*total + sum/2) / sum {
+		t, share := tally{source: f.name}, f.shares[stage]+more[f.name]
+		for i := range (share*total + sum/2) / sum {
 			r := f.draw(stage)
 			r.ID = fmt.Sprintf("%s-%d", r.ID, i)
 			if plan, err := check(r); err != nil {
@@ -87,7 +90,7 @@ func (m *mixer) mix(stage, total int) (mixed []record, tallies []tally) {
 				mixed = append(mixed, r)
 			}
 		}
-		if f.shares[stage] > 0 {
+		if share > 0 {
 			tallies = append(tallies, t)
 		}
 	}

@@ -152,9 +152,9 @@ func TestTheSpareIsWithheld(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	first, _ := m.mix(firstStage, 1500)
+	first, _ := m.mix(firstStage, 1500, nil)
 	spare, _ := m.spare(10)
-	second, _ := m.mix(secondStage, 1500)
+	second, _ := m.mix(secondStage, 1500, nil)
 	trained := map[string]bool{}
 	for _, r := range slices.Concat(first, second) {
 		trained[r.Context], trained[r.ID[:strings.LastIndexByte(r.ID, '-')]] = true, true
