@@ -127,6 +127,9 @@ func withJoinedMerges(model []byte) []byte {
 	}
 	joined := make([]string, len(pairs))
 	for i, pair := range pairs {
+		if strings.HasPrefix(pair[0], "#version") { // the library would skip it as a heading
+			return model
+		}
 		joined[i] = pair[0] + " " + pair[1]
 	}
 	members["merges"], _ = sonic.Marshal(joined) // strings always encode
