@@ -23,10 +23,10 @@ work=$out.work
 
 "$root/build.sh" go run ./tools/recipe --data "$data" --records "${RECORDS:-32000}" --out "$work"
 [[ -e $work/first/deg.json ]] ||
-  "$deg" train --model "$model" --device "$device" --data "$work/first.jsonl.gz" --epochs 1 --out "$work/first"
+  "$deg" train --model "$model" --device "$device" --data "$work/first.jsonl.gz" --general --epochs 1 --out "$work/first"
 [[ -e $work/second/deg.json ]] ||
-  "$deg" train --model "$work/first" --device "$device" --data "$work/second.jsonl.gz" --epochs 1 --learning-rate 0.0005 --out "$work/second"
+  "$deg" train --model "$work/first" --device "$device" --data "$work/second.jsonl.gz" --general --epochs 1 --learning-rate 0.0005 --out "$work/second"
 [[ -e $work/last/deg.json ]] ||
-  "$deg" train --model "$work/second" --device "$device" --data "$work/last.jsonl.gz" --epochs 1 --learning-rate 0.00025 --out "$work/last"
+  "$deg" train --model "$work/second" --device "$device" --data "$work/last.jsonl.gz" --general --epochs 1 --learning-rate 0.00025 --out "$work/last"
 "$root/build.sh" go run ./tools/recipe --average "$work/second" --average "$work/last" --out "$work/mean"
 "$deg" calibrate --model "$work/mean" --device "$device" --out "$out" "$work/spare.jsonl.gz"
