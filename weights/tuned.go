@@ -125,24 +125,30 @@ func FindTuned(name string) (*Tuned, error) {
 	return t, nil
 }
 
-func readTuned(folder fs.FS, name string) (*Tuned, error) {
+// ReadManifest reads and checks a tuned model's deg.json, without its tensors.
+func ReadManifest(folder fs.FS) (m Manifest, err error) {
 	text, err := fs.ReadFile(folder, manifestFile)
+	if err != nil {
+		return m, err
+	}
+	err = json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &m)
+	switch {
+	case m.Version > TunedVersion:
+		return m, fmt.Errorf("%s has format version %d, and this release reads up to %d; upgrade deg", manifestFile, m.Version, TunedVersion)
+	case err != nil:
+		return m, fmt.Errorf("%s: %w", manifestFile, err)
+	case m.Version < 1 || m.Base.Model == "" || m.Base.Revision == "":
+		return m, fmt.Errorf("%s needs a version, and a base with its model and revision", manifestFile)
+	}
+	return m, m.checkTemperatures()
+}
+
+func readTuned(folder fs.FS, name string) (*Tuned, error) {
+	manifest, err := ReadManifest(folder)
 	if err != nil {
 		return nil, err
 	}
-	t := &Tuned{Name: name}
-	err = json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &t.Manifest)
-	switch {
-	case t.Version > TunedVersion:
-		return nil, fmt.Errorf("%s has format version %d, and this release reads up to %d; upgrade deg", manifestFile, t.Version, TunedVersion)
-	case err != nil:
-		return nil, fmt.Errorf("%s: %w", manifestFile, err)
-	case t.Version < 1 || t.Base.Model == "" || t.Base.Revision == "":
-		return nil, fmt.Errorf("%s needs a version, and a base with its model and revision", manifestFile)
-	}
-	if err := t.checkTemperatures(); err != nil {
-		return nil, err
-	}
+	t := &Tuned{Name: name, Manifest: manifest}
 	content := t.Manifest
 	content.Base.Model = ""               // moving the base makes no new model
 	canonical, _ := json.Marshal(content) // it was JSON a moment ago

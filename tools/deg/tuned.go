@@ -1,10 +1,8 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"deg/engine/prompt"
@@ -19,8 +17,8 @@ type history struct{ weights.Manifest }
 // history is empty for a server's model and for any that is no tuned folder. It spares reading the tensors twice, and
 // leaves a broken folder for loading to report.
 func (f checkpointFlags) history(url string) (h history) {
-	if text, err := os.ReadFile(filepath.Join(f.Model, "deg.json")); err == nil && url == "" && f.Model != weights.Mini {
-		_ = json.Unmarshal(text, &h.Manifest)
+	if url == "" && f.Model != weights.Mini {
+		h.Manifest, _ = weights.ReadManifest(os.DirFS(f.Model))
 	}
 	return h
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,6 +12,12 @@ func TestATunedModelKnowsItsSchemaAndData(t *testing.T) {
 	model, seen, unseen := t.TempDir(), savedFile(t, refundTable), filepath.Join(t.TempDir(), "new.csv")
 	training(t).with("--data", seen, "--out", model).output(t)
 	if err := os.WriteFile(unseen, []byte(refundTable+"I paid 9,cash,9\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	// Some editors save a byte order mark.
+	manifest := filepath.Join(model, "deg.json")
+	text, err := os.ReadFile(manifest)
+	if err := errors.Join(err, os.WriteFile(manifest, append([]byte("\ufeff"), text...), 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	tuned := func(arguments ...string) invocation {
