@@ -10,6 +10,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
 	"deg/engine/readout"
 	"deg/schema"
 )
@@ -90,10 +92,7 @@ func (v *variety) of(e *example, random *rand.Rand) *example {
 	}
 	varied, replacer := *e, strings.NewReplacer(pairs...)
 	varied.Context = replacer.Replace(thinned(e.Context, needed, mostDropped*random.Float64(), random))
-	var gold any
-	decoder := json.NewDecoder(bytes.NewReader(e.Expect))
-	decoder.UseNumber()
-	_ = decoder.Decode(&gold) // the survey has read it
+	gold, _ := jsonschema.UnmarshalJSON(bytes.NewReader(e.Expect)) // the survey has read it
 	varied.Expect, _ = json.Marshal(replaced(gold, replacer))
 	return &varied
 }
